@@ -1,0 +1,1 @@
+"""The methods that CARNAS is compared with."""

@@ -1,0 +1,1 @@
+"""Settings, their defaults and their checks. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Causal subgraphs and per-graph architectures, as tables and pictures."""

@@ -1,0 +1,1 @@
+"""The door to NNI's NAS and to Lightning."""

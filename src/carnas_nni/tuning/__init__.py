@@ -1,0 +1,1 @@
+"""Optuna studies, run by our workers or by NNI."""
