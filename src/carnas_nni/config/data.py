@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from carnas_nni.schema import Frozen, Metric, TaskKind
 
@@ -18,3 +18,17 @@ class DataSettings(Frozen):
     split_seed: int = Field(0, ge=0, lt=2**32, description="Seed of a random split and of generated graphs.")
     salts: Literal["keep", "largest"] = Field("keep", description="Keep all fragments, or the largest.")
     skip_invalid: bool = Field(False, description="Train without the rows that cannot be read.")
+    positive: tuple[str, ...] | None = Field(None, description="Labels that mean the positive class.")
+    decimal: Literal[".", ","] | None = Field(None, description="Decimal mark of a table's numbers.")
+    sheet: str | None = Field(None, description="Sheet of an xlsx file.")
+    encoding: str = Field("utf-8", description="Encoding of a text table.")
+    spmotif_scale: float = Field(1, gt=0, le=10, description="Fraction of SPMotif's graph counts.")
+    spmotif_valid: Literal["small", "large"] = Field("small", description="SPMotif's validation bases.")
+
+    @field_validator("targets", "positive", mode="before")
+    @classmethod
+    def _as_words(cls, value: object) -> object:
+        """One value needs no list, and a name that YAML took for a number is still a name."""
+        if isinstance(value, str | int | float):
+            value = [value]
+        return tuple(map(str, value)) if isinstance(value, list | tuple) else value

@@ -1,6 +1,6 @@
 """Many graphs as a few packed tensors, from which batches are cut by index."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -85,6 +85,28 @@ class Graphs:
         lengths = starts.unique_consecutive(return_counts=True)[1].tolist()
         if lengths:
             yield from map(self.subset, torch.arange(len(self)).split(lengths))
+
+
+def concatenate(pieces: Sequence[Graphs]) -> Graphs:
+    """The graphs of all `pieces`, in order. They must have the same columns."""
+
+    def join(name: str) -> Tensor | None:
+        return None if getattr(pieces[0], name) is None else torch.cat([getattr(p, name) for p in pieces])
+
+    return Graphs(
+        x=torch.cat([piece.x for piece in pieces]),
+        edge_index=torch.cat([piece.edge_index for piece in pieces], dim=1),
+        node_ptr=pointers(torch.cat([piece.node_counts for piece in pieces])),
+        edge_ptr=pointers(torch.cat([piece.edge_counts for piece in pieces])),
+        edge_attr=join("edge_attr"),
+        y=join("y"),
+        edge_truth=join("edge_truth"),
+    )
+
+
+def both_ways(pairs: Tensor) -> Tensor:
+    """`[2, 2B]` from `[B, 2]`: edges 2k and 2k + 1 are the two directions of pair k."""
+    return torch.stack([pairs.flatten(), pairs.flip(1).flatten()])
 
 
 @dataclass(frozen=True, eq=False)
