@@ -1,0 +1,9 @@
+# The default operator space for graphs that are not molecules. molecules.yml explains the keys.
+depth: 3
+width: 32
+candidates: [gcn, gat, gin, sage, graphconv, mlp]
+readout: [max]
+readout_layers: last
+virtual_node: false
+norm: batch
+residual: false
