@@ -45,5 +45,5 @@ class Dataset:
         for tensor in (graphs.x, graphs.edge_index, graphs.node_ptr, graphs.edge_attr, graphs.y, *split):
             if tensor is not None:
                 digest.update(repr(tuple(tensor.shape)).encode())
-                digest.update(tensor.contiguous().numpy())
+                digest.update(tensor.contiguous().numpy().tobytes())
         return digest.hexdigest()[:16]

@@ -1,20 +1,25 @@
 """OGB's molecule sets, read from their raw files, and OGB's evaluator."""
 
+import os
 import sys
+import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
 
+from carnas_nni.config.data import DataSettings
+from carnas_nni.data import molecules, splits, stored
 from carnas_nni.data.graphs import Graphs, both_ways, pointers
+from carnas_nni.data.header import find_column
 from carnas_nni.data.source import Source
 from carnas_nni.errors import DataError
 from carnas_nni.metrics import score
-from carnas_nni.schema import Features, Featuriser, Metric, Task
+from carnas_nni.schema import Featuriser, Metric, Task
 
-ATOMS = Features(codes=(119, 12, 12, 10, 6, 6, 2, 2))
-BONDS = Features(codes=(5, 6, 2))
+_URL = "https://snap.stanford.edu/ogb/data/graphproppred/csv_mol_download"
 _CHIRALITY = 1
 
 SETS: dict[str, Metric] = {
@@ -34,35 +39,72 @@ SETS: dict[str, Metric] = {
 }
 
 
-def read(name: str, folder: Path) -> Source:
-    def table(path: str, dtype: type = np.int64) -> np.ndarray:
-        return pd.read_csv(
-            folder / f"{path}.csv.gz", header=None, dtype=dtype, skip_blank_lines=False
-        ).to_numpy(copy=True)
+def obtain(name: str) -> Source:
+    archive = "lipophilicity" if name == "ogbg-mollipo" else name.removeprefix("ogbg-mol")
+    url = f"{os.environ.get('CARNAS_OGB_URL', _URL).rstrip('/')}/{archive}.zip"
+    return stored.obtain(name.replace("-", "_"), url, lambda folder: read(name, folder))
 
-    mapping = pd.read_csv(folder / "mapping/mol.csv.gz", dtype=str, keep_default_na=False)
-    y = table("raw/graph-label", np.float32)
+
+def read(name: str, folder: Path) -> Source:
+    """The stored graphs, not new ones from the SMILES: today's RDKit sees a few molecules differently."""
+
+    def table(path: str) -> np.ndarray:
+        return stored.read_array(folder / f"{path}.csv.gz")
+
+    x, bonds, bond_codes = table("raw/node-feat"), table("raw/edge"), table("raw/edge-feat")
+    atom_counts, bond_counts = table("raw/num-node-list")[:, 0], table("raw/num-edge-list")[:, 0]
+    y = stored.read_array(folder / "raw/graph-label.csv.gz", np.float32, keep_blank=True)
+    mapping = _mapping(folder / "mapping/mol.csv.gz")
+    if not (
+        len(atom_counts) == len(bond_counts) == len(y) == len(mapping)
+        and x.shape == (atom_counts.sum(), molecules.ATOMS.columns + 1)
+        and bonds.shape == (bond_counts.sum(), 2)
+        and bond_codes.shape == (len(bonds), molecules.BONDS.columns)
+        and ((bonds >= 0) & (bonds < atom_counts.repeat(bond_counts)[:, None])).all()
+    ):
+        raise DataError(f"The files in {folder} do not agree in size. Remove the folder to fetch it again.")
+    parts = {part: table(f"split/scaffold/{part}")[:, 0] for part in splits.PARTS}
+    stored.check_parts(folder / "split", parts, len(y))
     graphs = Graphs(
-        x=torch.from_numpy(np.delete(table("raw/node-feat"), _CHIRALITY, axis=1)).contiguous(),
-        edge_index=both_ways(torch.from_numpy(table("raw/edge"))),
-        node_ptr=pointers(torch.from_numpy(table("raw/num-node-list")[:, 0])),
-        edge_ptr=pointers(2 * torch.from_numpy(table("raw/num-edge-list")[:, 0])),
-        edge_attr=torch.from_numpy(table("raw/edge-feat")).repeat_interleave(2, dim=0).contiguous(),
-        y=torch.from_numpy(y).contiguous(),
+        x=torch.from_numpy(np.delete(x, _CHIRALITY, axis=1)).contiguous(),
+        edge_index=both_ways(torch.from_numpy(bonds)),
+        node_ptr=pointers(torch.from_numpy(atom_counts)),
+        edge_ptr=pointers(2 * torch.from_numpy(bond_counts)),
+        edge_attr=torch.from_numpy(bond_codes).repeat_interleave(2, dim=0),
+        y=torch.from_numpy(y),
     )
-    if len(graphs) != len(mapping):
-        raise DataError(f"{folder} is damaged.")
+    names = [column for column in mapping.columns if column not in ("smiles", "mol_id")]
     return Source(
         name=name,
         graphs=graphs,
-        nodes=ATOMS,
-        edges=BONDS,
-        task=_task(name, tuple(mapping.columns[: y.shape[1]])),
+        nodes=molecules.ATOMS,
+        edges=molecules.BONDS,
+        task=_task(name, tuple(names if len(names) == y.shape[1] else (f"y{i}" for i in range(y.shape[1])))),
         default_split="scaffold",
-        splits={"scaffold": {p: table(f"split/scaffold/{p}")[:, 0] for p in ("train", "valid", "test")}},
+        splits={"scaffold": parts},
         featuriser=Featuriser(),
         smiles=mapping["smiles"].str.strip().tolist(),
     )
+
+
+def with_targets(source: Source, settings: DataSettings) -> Source:
+    """`source` with only the targets that the user chose."""
+    task, y = source.task, source.graphs.y
+    if not settings.targets or task is None or y is None:
+        return source
+    chosen = list(dict.fromkeys(find_column(source.name, task.names, name) for name in settings.targets))
+    task = _task(source.name, tuple(task.names[index] for index in chosen))
+    return replace(source, task=task, graphs=replace(source.graphs, y=y[:, chosen]))
+
+
+def _mapping(path: Path) -> pd.DataFrame:
+    try:
+        mapping = pd.read_csv(path, dtype=str, keep_default_na=False)
+    except (OSError, EOFError, ValueError, zlib.error) as error:
+        raise DataError(f"Cannot read {path}: {error}. Remove the set's folder to fetch it again.") from error
+    if "smiles" not in mapping:
+        raise DataError(f"{path} has no column 'smiles'. Remove the set's folder to fetch it again.")
+    return mapping
 
 
 def _task(name: str, names: tuple[str, ...]) -> Task:

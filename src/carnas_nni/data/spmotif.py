@@ -16,7 +16,7 @@ from carnas_nni.data.source import Source
 from carnas_nni.errors import DataError
 from carnas_nni.schema import Features, Task
 
-_NAME = re.compile(r"spmotif(?:-(struc|mixed))?-(\d*\.?\d+)(-undirected)?")
+NAME = re.compile(r"spmotif(?:-(struc|mixed))?-(\d*\.?\d+)(-undirected)?")
 _MOTIFS = {
     "cycle": [(0, 1), (1, 2), (2, 3), (3, 4), (0, 4)],
     "house": [(0, 1), (1, 2), (2, 3), (3, 4), (0, 4), (1, 4)],
@@ -44,7 +44,7 @@ class _Recipe:
 
 def read(name: str, settings: DataSettings) -> Source:
     """Generate `spmotif-<b>`, `spmotif-struc-<b>` or `spmotif-mixed-<b>`, perhaps with `-undirected`."""
-    match = _NAME.fullmatch(name.lower())
+    match = NAME.fullmatch(name.lower())
     if not match or float(match[2]) > 1:
         raise DataError(
             f"{name!r} is not an SPMotif set. Write spmotif-<b> with a bias from 0 to 1, such as "
@@ -65,7 +65,7 @@ def read(name: str, settings: DataSettings) -> Source:
     return Source(
         name=f"spmotif-{build + '-' if build else ''}{bias:g}{undirected or ''}",
         graphs=_with_reverse_edges(graphs) if undirected else graphs,
-        nodes=Features(floats=_FEATURES),
+        nodes=Features(floats=_FEATURES, mean=(0.0,) * _FEATURES, scale=(1.0,) * _FEATURES),  # As published.
         edges=Features(),
         task=Task(kind="multiclass", names=("motif",), metric="accuracy", classes=(tuple(_MOTIFS),)),
         default_split="given",
@@ -110,9 +110,7 @@ def _base(base: int, size: int, branching: int) -> tuple[int, list[tuple[int, in
     return size, rim + [(0, node) for node in range(1, size)]
 
 
-def _group(
-    label: int, base: tuple[int, list[tuple[int, int]]], count: int, rng: np.random.Generator
-) -> Graphs:
+def _group(label: int, base: tuple[int, list[tuple[int, int]]], count: int, rng: np.random.Generator) -> Graphs:
     """`count` graphs with one motif and one base. The edge from u to v is held as u * nodes + v."""
     first, base_edges = base
     nodes = first + 5
@@ -121,9 +119,7 @@ def _group(
     keys = np.column_stack([np.tile(shared, (count, 1)), rng.integers(first, size=count) * nodes + first])
     for _ in range(keys.shape[1] // _EDGES_PER_NOISE_EDGE):
         noise = _free_pairs(keys, nodes, rng)
-        keys = np.column_stack(
-            [keys, np.where(noise // nodes < first, noise, -1)]
-        )  # The motif stays as it is.
+        keys = np.column_stack([keys, np.where(noise // nodes < first, noise, -1)])  # The motif stays as it is.
     keys.sort(axis=1)
     edge_index = torch.from_numpy(np.stack(np.divmod(keys[keys >= 0], nodes)))
     return Graphs(
