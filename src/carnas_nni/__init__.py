@@ -16,6 +16,7 @@ _HOMES = {
     "Model": "model",
     "load": "_load",
     "load_dataset": "data.load",
+    "predict": "_predict",
     "save": "storage",
     "search": "_search",
 }

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
@@ -20,10 +21,12 @@ from carnas_nni.data.locate import locate
 from carnas_nni.data.molecules import featurise
 from carnas_nni.data.source import Parts, Source
 from carnas_nni.data.table import Table, cell_text, frame_table
-from carnas_nni.errors import DataError
+from carnas_nni.errors import DataError, SettingsError, nearest
 from carnas_nni.schema import Featuriser, Schema
 
 CHUNK_ROWS = 1024
+_READING = ("smiles_column", "sheet", "encoding")
+_GENERATING = ("split_seed", "spmotif_scale", "spmotif_valid")
 _log = logging.getLogger(__name__)
 
 
@@ -71,7 +74,7 @@ class Unparsed:
         return Chunk(self.columns, read.graphs, rows, smiles, errors)
 
 
-def read_input(data: Any, schema: Schema, settings: DataSettings | None = None, **options: Any) -> Iterator[Chunk]:
+def read_input(data: Any, schema: Schema, trained: DataSettings | None = None, **options: Any) -> Iterator[Chunk]:
     """The rows of `data` in order, as a model with `schema` takes them. There is at least one chunk.
 
     A fault of the whole input, such as a missing SMILES column, is raised by this call. A SMILES that
@@ -80,20 +83,35 @@ def read_input(data: Any, schema: Schema, settings: DataSettings | None = None, 
     Args:
         data: The path of a table, a DrugOOD file or a TU folder; the name of a set; a data frame; SMILES
             strings; PyG graphs; or a `Dataset`.
-        options: Fields of `DataSettings`, such as `smiles_column`. They override `settings`.
+        trained: The model's settings. A generated set is made as in training, and the SMILES column of
+            training is used if the input has one of that name.
+        options: `smiles_column`, `sheet`, `encoding`, or what decides a generated set.
     """
-    return (piece.parsed() for piece in read_pieces(data, schema, data_settings(settings, options)))
+    return (piece.parsed() for piece in read_pieces(data, schema, trained, **options))
 
 
-def read_pieces(data: Any, schema: Schema, settings: DataSettings) -> Iterator[Chunk | Unparsed]:
+def read_pieces(
+    data: Any, schema: Schema, trained: DataSettings | None = None, **options: Any
+) -> Iterator[Chunk | Unparsed]:
     """As `read_input`, but the caller calls `parsed` on each piece."""
-    pieces = _pieces(data, schema, settings)
-    return chain([next(pieces)], pieces)
+    for key in sorted(options.keys() - {*_READING, *_GENERATING}):
+        raise SettingsError(f"{key!r} does not apply to a model's input. {nearest(key, _READING + _GENERATING)}")
+    settings = data_settings(None, {key: getattr(trained, key) for key in _GENERATING if trained} | options)
+
+    def start(settings: DataSettings) -> Iterator[Chunk | Unparsed]:
+        pieces = _pieces(data, schema, settings)
+        return chain([next(pieces)], pieces)
+
+    rereadable = isinstance(data, pd.DataFrame) or (isinstance(data, str | os.PathLike) and os.path.isfile(data))  # noqa: PTH113
+    if rereadable and trained and trained.smiles_column and not settings.smiles_column:
+        with suppress(DataError):
+            return start(settings.model_copy(update={"smiles_column": trained.smiles_column}))
+    return start(settings)
 
 
 def _pieces(data: Any, schema: Schema, settings: DataSettings) -> Iterator[Chunk | Unparsed]:
     if isinstance(data, str | os.PathLike):
-        data = locate(data, settings.model_copy(update={"targets": None, "task": None, "positive": None}))
+        data = locate(data, settings)
     if isinstance(data, Table):
         yield from _table(data, _featuriser(schema))
     elif isinstance(data, pd.DataFrame):
