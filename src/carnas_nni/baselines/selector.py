@@ -37,7 +37,7 @@ class Selector(Network):
         self.settings, self.reads_states = settings, reads_states
         layer = fixed_layers(settings.operator, settings.width)
         self.featuriser = Trunk(schema, settings, layer)
-        self.edge_mlp = EdgeMLP(settings.width, 4 * settings.width)
+        self.edge_mlp = EdgeMLP(settings.width, 4 * settings.width, bonds=schema.featuriser is not None)
         self.classifier = Backbone(schema, settings, layer, embed_nodes=not reads_states)
 
     def edge_logits(self, topology: Topology) -> tuple[Tensor, Tensor]:

@@ -15,11 +15,11 @@ _PAPER_FOUR = {
 
 _MOLECULES: dict[str, Values] = {
     "default": {"space": "molecules"},
-    "paper": {"space": "paper-molecules", "epochs": 100, "scorer_width": 128, "encoder_width": 16},
+    "paper": {"space": "paper-molecules", "epochs": 100, "batch_size": 128, "scorer_width": 128, "encoder_width": 16},
 }
 _GRAPHS: dict[str, Values] = {
     "default": {"space": "graphs", "epochs": 30, "lr": 3e-3, "ratio": 0.25},
-    "paper": {"space": "paper-graphs", "epochs": 100, "lr": 3e-3, "ratio": 0.25},
+    "paper": {"space": "paper-graphs", "epochs": 100, "batch_size": 128, "lr": 3e-3, "ratio": 0.25},
 }
 
 # The preset `ciga`: what CIGA's authors ran.

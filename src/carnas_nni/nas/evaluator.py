@@ -19,6 +19,7 @@ from carnas_nni.data.graphs import Graphs, Loader
 from carnas_nni.data.load import load_dataset
 from carnas_nni.errors import SettingsError, nearest
 from carnas_nni.metrics import score
+from carnas_nni.nas.host import FastHost
 from carnas_nni.nas.monitor import Monitor
 from carnas_nni.nas.progress import Progress
 from carnas_nni.nas.supervised import Supervised
@@ -106,7 +107,7 @@ class GraphEvaluator(Lightning):
                 accelerator=device.type,
                 devices=[device.index or 0] if device.type == "cuda" else 1,
                 plugins=[LightningEnvironment()],  # one process, also inside a cluster's job
-                callbacks=[self.monitor, *([Progress(steps, progress)] if progress else []), _KeepSignals()],
+                callbacks=[FastHost(), self.monitor, *([Progress(steps, progress)] if progress else []), _KeepSignals()],
                 logger=False,
                 enable_checkpointing=False,
                 enable_progress_bar=False,

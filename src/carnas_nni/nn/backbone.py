@@ -11,7 +11,7 @@ from carnas_nni.config.settings import SpaceSettings
 from carnas_nni.nn.features import Embed, Rows
 from carnas_nni.nn.norm import make_norm
 from carnas_nni.nn.operators import OPERATORS, Messages
-from carnas_nni.nn.sparse import Term, sum_of
+from carnas_nni.nn.sparse import product
 from carnas_nni.nn.subgraph import Subgraph
 from carnas_nni.nn.topology import Topology
 from carnas_nni.schema import Schema
@@ -64,11 +64,7 @@ class Trunk(nn.Module):
         """The node states `[N, width]` before the first layer and after each."""
         graph, space = subgraph.topology, self.space
         nodes = self.nodes(graph.nodes if start is None else Rows(start))
-        x = (
-            nodes.table
-            if nodes.index is None
-            else sum_of(Term(graph.identity(nodes), subgraph.ones, nodes.table))
-        )
+        x = nodes.table if nodes.index is None else product(graph.kinds, subgraph.ones, nodes.table)
         states = [x]
         for k, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True)):
             edges = self.edges[k](graph.edges) if self.edges else None
@@ -79,7 +75,7 @@ class Trunk(nn.Module):
             states.append(x)
             if k < len(self.virtual):
                 summary = self.virtual[k](subgraph.pool(x, ["mean"]))
-                x = sum_of(Term(graph.broadcast, subgraph.ones, summary)).add_(x)
+                x = product(graph.broadcast, subgraph.ones, summary).add_(x)
             nodes = Rows(x)
         return states
 

@@ -23,7 +23,7 @@ class Scorer(nn.Module):
         super().__init__()
         width = settings.scorer_width
         self.gnn = ChunkedGIN(schema, settings.scorer_depth, width, settings.chunks, settings.norm)
-        self.mlp = EdgeMLP(width, width)
+        self.mlp = EdgeMLP(width, width, bonds=schema.featuriser is not None)
 
     def forward(self, whole: Subgraph) -> Tensor:
         return self.mlp(self.gnn([whole])[0], whole.topology)

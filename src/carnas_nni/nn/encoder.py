@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from carnas_nni.nn.features import Embed, Rows
 from carnas_nni.nn.norm import make_norm
 from carnas_nni.nn.operators import Messages
-from carnas_nni.nn.sparse import sum_of
+from carnas_nni.nn.sparse import product
 from carnas_nni.nn.subgraph import Subgraph
 from carnas_nni.schema import Schema
 
@@ -51,7 +51,7 @@ class ChunkedGIN(nn.Module):
         states = [self.nodes(graph.nodes)] * len(parts)
         for layer in self.layers:
             inputs = [Messages(part, nodes, edges) for part, nodes in zip(parts, states, strict=True)]
-            sums = [sum_of(m.gather(m.table, m.subgraph.gate, m.subgraph.ones)) for m in inputs]
+            sums = [product(*m.flow(m.subgraph.gate, m.subgraph.ones), m.table) for m in inputs]
             outputs = [layer(sums[0])] if len(sums) == 1 else layer(torch.cat(sums)).chunk(len(sums))
             states = [Rows(x) for x in outputs]
         return [nodes.table for nodes in states]

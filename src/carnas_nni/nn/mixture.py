@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from carnas_nni.errors import TrainingError
 from carnas_nni.nn.operators import Messages, Operator
-from carnas_nni.nn.sparse import sum_of
+from carnas_nni.nn.terms import weighted_sum
 
 
 class Assignment(NamedTuple):
@@ -20,12 +20,8 @@ class Assignment(NamedTuple):
 
 def _mix_operators(operators: Sequence[Operator], assigned: Assignment, messages: Messages) -> Tensor:
     weights = assigned.weights.T.index_select(1, assigned.batch)
-    terms = [
-        term._replace(values=term.values * weight.index_select(0, term.pattern.row))
-        for operator, weight in zip(operators, weights, strict=True)
-        for term in operator.terms(messages)
-    ]
-    return sum_of(*terms).addmm_(weights.T, torch.stack([operator.bias for operator in operators]))
+    total = weighted_sum([operator.terms(messages) for operator in operators], weights)
+    return total.addmm_(weights.T, torch.stack([operator.bias for operator in operators]))
 
 
 def _mix_outputs(outputs: Sequence[Any], assigned: Assignment, label: str) -> Tensor:

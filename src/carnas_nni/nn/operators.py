@@ -1,7 +1,7 @@
 """The six candidate operators. Each equals PyG's layer of the same name, with `x_j + e_ji` as the message.
 
-An operator is a short list of sparse-times-dense terms. That makes a per-graph mixture cheap: the weights
-go into the sparse values, and all terms of all operators are summed in one step.
+An operator is a short list of sparse-times-dense terms. That makes a per-graph mixture cheap: all terms of
+all operators are weighted and summed in one step.
 """
 
 from functools import cached_property
@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
 from carnas_nni.nn.features import Rows
-from carnas_nni.nn.sparse import Term, sum_of
+from carnas_nni.nn.sparse import Pattern
 from carnas_nni.nn.subgraph import Subgraph
+from carnas_nni.nn.terms import Term, weighted_sum
 
 
 class Messages:
@@ -26,16 +27,22 @@ class Messages:
         """The node rows, then the edge rows: all that a message can be made of."""
         return self.nodes.table if self.edges is None else torch.cat([self.nodes.table, self.edges.table])
 
-    def gather(self, dense: Tensor, neighbour: Tensor, own: Tensor | None = None, edges: bool = True) -> Term:
-        """The term `own_i x_i + sum_j neighbour_ji (x_j + e_ji)`, where `dense` is a linear map of `table`."""
+    def flow(self, neighbour: Tensor, own: Tensor | None = None, edges: bool = True) -> tuple[Pattern, Tensor]:
+        """The sparse matrix that takes `table` to `own_i x_i + sum_j neighbour_ji (x_j + e_ji)`."""
         values = [neighbour, torch.zeros_like(self.subgraph.ones) if own is None else own]
         if self.edges is not None:
             values.append(neighbour if edges else torch.zeros_like(neighbour))
-        return Term(self.topology.messages(self.nodes), torch.cat(values), dense)
+        return self.topology.messages(self.nodes), torch.cat(values)
 
-    def keep(self, dense: Tensor) -> Term:
-        """The term `x_i`, where `dense` is any function of the node rows."""
-        return Term(self.topology.identity(self.nodes), self.subgraph.ones, dense)
+    def gather(self, lin: nn.Linear, neighbour: Tensor, own: Tensor | None = None, edges: bool = True) -> Term:
+        """`lin` of what `flow` gives."""
+        return Term(self.table, lin.weight, *self.flow(neighbour, own, edges))
+
+    def keep(self, lin: nn.Linear) -> Term:
+        """`lin(x_i)`."""
+        if self.nodes.index is None:
+            return Term(self.nodes.table, lin.weight)
+        return Term(self.nodes.table, lin.weight, self.topology.kinds, self.subgraph.ones)
 
 
 class Operator(nn.Module):
@@ -50,14 +57,14 @@ class Operator(nn.Module):
         raise NotImplementedError
 
     def forward(self, messages: Messages) -> Tensor:
-        return sum_of(*self.terms(messages)).add_(self.bias)
+        return weighted_sum([self.terms(messages)]).add_(self.bias)
 
 
 class GCN(Operator):
     """`W (x_i / d_i + sum_j m_ji / sqrt(d_i d_j))`, with d the in-degree plus one."""
 
     def terms(self, messages: Messages) -> list[Term]:
-        return [messages.gather(self.lin(messages.table), *messages.subgraph.gcn_weights)]
+        return [messages.gather(self.lin, *messages.subgraph.gcn_weights)]
 
 
 class GAT(Operator):
@@ -81,7 +88,7 @@ class GAT(Operator):
         neighbour, own = (logits - top.index_select(0, graph.target)).exp(), (loop - top).exp()
         total = graph.into_nodes(neighbour) + own
         neighbour = neighbour * subgraph.gate / total.index_select(0, graph.target)
-        return [messages.gather(self.lin(messages.table), neighbour, own / total, edges=False)]
+        return [messages.gather(self.lin, neighbour, own / total, edges=False)]
 
 
 class GIN(Operator):
@@ -94,9 +101,8 @@ class GIN(Operator):
 
     def terms(self, messages: Messages) -> list[Term]:
         subgraph = messages.subgraph
-        summed = sum_of(messages.gather(self.lin(messages.table), subgraph.gate, subgraph.ones))
-        out = self.out(summed.add_(self.hidden_bias).relu_())
-        return [Term(messages.topology.identity(Rows(out)), subgraph.ones, out)]
+        summed = weighted_sum([[messages.gather(self.lin, subgraph.gate, subgraph.ones)]])
+        return [Term(summed.add_(self.hidden_bias).relu_(), self.out.weight)]
 
 
 class GraphConv(Operator):
@@ -110,8 +116,8 @@ class GraphConv(Operator):
         return subgraph.gate
 
     def terms(self, messages: Messages) -> list[Term]:
-        neighbours = messages.gather(self.lin(messages.table), self.neighbour_weights(messages.subgraph))
-        return [neighbours, messages.keep(self.root(messages.nodes.table))]
+        neighbours = messages.gather(self.lin, self.neighbour_weights(messages.subgraph))
+        return [neighbours, messages.keep(self.root)]
 
 
 class SAGE(GraphConv):
@@ -125,7 +131,7 @@ class MLP(Operator):
     """`W x_i`: no messages. The backbone's normalisation and ReLU follow, as for every operator."""
 
     def terms(self, messages: Messages) -> list[Term]:
-        return [messages.keep(self.lin(messages.nodes.table))]
+        return [messages.keep(self.lin)]
 
 
 OPERATORS: dict[str, type[Operator]] = {

@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from carnas_nni.nn.sparse import Term, segment_max, sum_of
+from carnas_nni.nn.sparse import product, segment_max
 from carnas_nni.nn.topology import Topology
 
 # Logits this close to the cut tie with it. Symmetric edges differ by rounding alone, about 1e-6.
@@ -67,11 +67,11 @@ class Subgraph:
         for kind in readout:
             if kind == "max":
                 pooled.append(
-                    segment_max(x if weight is None else x * weight.unsqueeze(1), pattern.by_row.offsets)
+                    segment_max(x if weight is None else x * weight.unsqueeze(1), pattern.rows)
                 )
             else:
                 values = self._shares if kind == "mean" else self.ones if weight is None else weight
-                pooled.append(sum_of(Term(pattern, values, x)))
+                pooled.append(product(pattern, values, x))
         return torch.cat(pooled, dim=1)
 
 

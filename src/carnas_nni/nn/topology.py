@@ -7,7 +7,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from carnas_nni.nn.features import Rows, distinct
-from carnas_nni.nn.sparse import Pattern
+from carnas_nni.nn.sparse import Groups, Pattern
 from carnas_nni.schema import Schema
 
 
@@ -31,11 +31,11 @@ class Topology:
         self.num_graphs: int = len(data.ptr) - 1 if "ptr" in data else int(self.batch[-1]) + 1
         self.edge_mask: Tensor | None = data.get("edge_mask")
         self.nodes = distinct(data.x, self.num_nodes, schema.nodes, device)
-        self.edges = (
-            distinct(data.edge_attr, self.num_edges, schema.edges, device) if schema.edges.columns else None
-        )
+        self.edges = distinct(data.edge_attr, self.num_edges, schema.edges, device) if schema.edges.columns else None
+        self._each_node = Groups(self.own, self.num_nodes, ordered=True)
+        self._receivers = torch.cat([self.target, self.own, *([] if self.edges is None else [self.target])])
+        self._by_receiver = Groups(self._receivers, self.num_nodes)
         self._messages: dict[bool, Pattern] = {}
-        self._identity: dict[bool, Pattern] = {}
 
     def messages(self, nodes: Rows) -> Pattern:
         """Into each node: from its neighbours (E entries), itself (N) and its edges' features (E, if any).
@@ -45,42 +45,29 @@ class Topology:
         shared = nodes.index is not None
         if shared not in self._messages:
             own, columns = self.own if nodes.index is None else nodes.index, len(nodes.table)
-            row, column = [self.target, self.own], [own.index_select(0, self.source), own]
+            column = [own.index_select(0, self.source), own]
             if self.edges is not None:
                 table, index = self.edges
-                row.append(self.target)
-                column.append(
-                    columns + (torch.arange(len(table), device=own.device) if index is None else index)
-                )
+                column.append(columns + (torch.arange(len(table), device=own.device) if index is None else index))
                 columns += len(table)
-            self._messages[shared] = Pattern(torch.cat(row), torch.cat(column), self.num_nodes, columns)
+            self._messages[shared] = Pattern(self._receivers, torch.cat(column), self._by_receiver, columns)
         return self._messages[shared]
 
-    def identity(self, nodes: Rows) -> Pattern:
-        """Into each node from its own row of `nodes.table` (N entries)."""
-        shared = nodes.index is not None
-        if shared not in self._identity:
-            own = self.own if nodes.index is None else nodes.index
-            self._identity[shared] = Pattern(self.own, own, self.num_nodes, len(nodes.table))
-        return self._identity[shared]
+    @cached_property
+    def kinds(self) -> Pattern:
+        """Into each node from its row of `nodes.table` (N entries), where nodes share rows."""
+        assert self.nodes.index is not None
+        return Pattern(self.own, self.nodes.index, self._each_node, len(self.nodes.table))
 
     @cached_property
     def pooling(self) -> Pattern:
         """Into each graph from its nodes (N entries)."""
-        return Pattern(self.batch, self.own, self.num_graphs, self.num_nodes)
+        return Pattern(self.batch, self.own, Groups(self.batch, self.num_graphs, ordered=True), self._each_node)
 
     @cached_property
     def broadcast(self) -> Pattern:
         """Into each node from its graph (N entries)."""
-        return Pattern(self.own, self.batch, self.num_nodes, self.num_graphs)
-
-    @cached_property
-    def ends(self) -> Pattern:
-        """Into each edge from row `2 source` and row `2 target + 1` of a `[2 N, width]` matrix."""
-        edges = torch.arange(self.num_edges, device=self.own.device).repeat(2)
-        return Pattern(
-            edges, torch.cat([2 * self.source, 2 * self.target + 1]), self.num_edges, 2 * self.num_nodes
-        )
+        return Pattern(self.own, self.batch, self._each_node, self.pooling.rows)
 
     @cached_property
     def edge_batch(self) -> Tensor:
@@ -88,18 +75,19 @@ class Topology:
         return self.batch.index_select(0, self.source)
 
     @cached_property
-    def pair(self) -> Tensor:
-        """`[E]`, a number below E that is shared by the edges between the same two nodes."""
+    def pairs(self) -> tuple[Tensor, Tensor]:
+        """An order of the edges in which those between the same two nodes are adjacent, and their pair's number.
+
+        Both are `[E]`. Pairs are numbered from 0 without gaps.
+        """
         low, high = torch.minimum(self.source, self.target), torch.maximum(self.source, self.target)
-        keys, order = (low * self.num_nodes + high).sort()
-        return torch.empty_like(order).scatter_(
-            0, order, (keys != keys.roll(1)).cumsum(0) % max(self.num_edges, 1)
-        )
+        keys, order = (low * self.num_nodes + high).sort(stable=True)
+        return order, torch.empty_like(order).scatter_(0, order, (keys.diff(prepend=keys[:1]) > 0).cumsum(0))
 
     def into_nodes(self, values: Tensor) -> Tensor:
         """`[E]` to `[N]`: the sum over each node's incoming edges."""
-        return values.new_zeros(self.num_nodes).index_add(0, self.target, values)
+        return values.new_zeros(self.num_nodes).index_add_(0, self.target, values)
 
     def into_graphs(self, values: Tensor) -> Tensor:
         """`[N]` to `[G]`: the sum over each graph's nodes."""
-        return values.new_zeros(self.num_graphs).index_add(0, self.batch, values)
+        return values.new_zeros(self.num_graphs).index_add_(0, self.batch, values)
