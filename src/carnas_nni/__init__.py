@@ -14,11 +14,18 @@ _HOMES = {
     "GraphEvaluator": "nas.evaluator",
     "GraphSpace": "nas.space",
     "Model": "model",
+    "Objective": "tuning.objective",
+    "compare": "comparison.compare",
+    "explain": "_explain",
     "load": "_load",
     "load_dataset": "data.load",
     "predict": "_predict",
+    "pyg_explainer": "explaining.adapter",
+    "pyg_graphs": "explaining.adapter",
+    "report": "reporting",
     "save": "storage",
     "search": "_search",
+    "tune": "tuning.study",
 }
 
 __all__ = list(_HOMES)

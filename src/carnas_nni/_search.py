@@ -7,6 +7,7 @@ from typing import Any
 from carnas_nni.config.sources import gather
 from carnas_nni.fitting import SearchResult, fit
 from carnas_nni.prepare import read_data, settings_for
+from carnas_nni.reporting import report_run
 from carnas_nni.run_folder import check_free
 
 
@@ -46,4 +47,7 @@ def search(
         check_free(folder, resume, overwrite)
     dataset = read_data(data, given)
     chosen = settings_for(dataset, given)
-    return fit(dataset, chosen, folder, resume=resume, overwrite=overwrite, space=space, progress=progress)
+    result = fit(dataset, chosen, folder, resume=resume, overwrite=overwrite, space=space, progress=progress)
+    if folder is not None:
+        report_run(folder, dataset, result.model)
+    return result

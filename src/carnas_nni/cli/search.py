@@ -28,7 +28,8 @@ def command(data: str, out: Path, config: Path | None, resume: bool, overwrite: 
     given = gather(config, **given_settings(**flags))  # refuses a mistake before the slow imports
 
     from carnas_nni._search import search
+    from carnas_nni.reporting import PAGE
 
     result = search(data, out, resume=resume, overwrite=overwrite, **given)
     echo_scores(result.metrics)
-    click.echo(f"run: {out}")
+    click.echo(f"run: {out}\nreport: {out / PAGE}")
