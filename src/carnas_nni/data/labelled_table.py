@@ -1,5 +1,6 @@
 """A table of SMILES and labels as training data."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -20,6 +21,8 @@ from carnas_nni.errors import DataError, SettingsError, nearest
 from carnas_nni.schema import Featuriser
 
 _ROWS_SHOWN = 20
+_MANY = 5_000
+_log = logging.getLogger(__name__)
 
 
 def read(table: Table, settings: DataSettings) -> Source:
@@ -57,6 +60,8 @@ def read(table: Table, settings: DataSettings) -> Source:
     elif settings.split is None and ["split"] in map(words, names):
         notes.append("The table has a column 'split', which is used only with --split split.")
 
+    if len(rows) > _MANY:
+        _log.info("Reading %s molecules, which takes a while.", f"{len(rows):,}")
     featuriser = Featuriser(salts=settings.salts)
     smiles = [text.strip() for text in texts[table.smiles]]
     read = molecules.featurise(smiles, featuriser)

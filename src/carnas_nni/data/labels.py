@@ -17,6 +17,7 @@ _YES = {"1", "1.0", "+", "true", "t", "yes", "y", "active", "positive", "pos", "
 _NO = {"0", "0.0", "-", "false", "f", "no", "n", "inactive", "negative", "neg", "low", "fail"}
 _NEGATIONS = ("non", "non-", "non ", "non_", "not ", "not_", "no ", "in", "un", "im")
 _FEW_CLASSES = 10
+_RARE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,8 +115,11 @@ def _word_values(
     words = sorted(set(counts) - missing)
     sides = dict(zip(words, _polarity(words), strict=True))
     problem = ""
-    graded = "high" in sides and "low" in sides  # Anything else among these is a grade, such as "medium".
-    if {True, False} <= set(sides.values()) and not graded and settings.task != "multiclass":
+    graded = "high" in sides and "low" in sides  # Among these, "medium" and "none" are classes.
+    # Beside yes and no, a rare word is a slip, and a common one is a third class.
+    others = [counts[word] for word in words if sides[word] is None and word != "none"]
+    slips = settings.task == "binary" or max(others, default=0) <= max(1, _RARE * sum(counts.values()))
+    if {True, False} <= set(sides.values()) and slips and settings.task != "multiclass" and not graded:
         missing |= {"none"}
         yes, no = (next(written[word] for word in words if sides[word] is side) for side in (True, False))
         problem = f"is neither {yes!r} nor {no!r} (--task multiclass makes it a class)"
@@ -210,7 +214,7 @@ def _two_classes(where: str, column: Column, settings: DataSettings) -> dict[str
     labels = [column.label(value) for value in distinct]
     chosen = [_is_positive(column, value, settings) for value in distinct]
     known = _polarity([cells.tidy(label) for label in labels])
-    if any(chosen):
+    if any(chosen) or (settings.positive and column.words and len(distinct) == 1):
         sides = chosen
     elif None not in known and (len(set(known)) == 2 or len(known) < 2):
         sides = [bool(side) for side in known]

@@ -32,6 +32,8 @@ def load_dataset(data: Any, settings: DataSettings | None = None, **options: Any
     """
     settings = data_settings(settings, options)
     if isinstance(data, Dataset):
+        if options:
+            raise SettingsError(f"{data.name} is already read and split, so {', '.join(options)} cannot apply.")
         return data
     if isinstance(data, pd.DataFrame):
         found: Source | Table = frame_table(data, settings)

@@ -183,6 +183,8 @@ def _smiles_list(path: Path, lines: Iterable[str], settings: DataSettings) -> Ta
     first = next(filled)
     names = first[1].lstrip("# ").split()
     header = find_header([names[:1]], settings.smiles_column)
+    if settings.smiles_column:
+        smiles_column(str(path), names, header, settings.smiles_column)
     if not header:
         names, filled = ["smiles", "name"], chain([first], filled)
 

@@ -12,7 +12,7 @@ from carnas_nni.errors import DataError
 _NOT_LABELS = {
     *("id", "cid", "sid", "molid", "molregno", "index", "idx", "num", "no", "nr", "row", "cas", "casrn"),
     *("name", "title", "compound", "molecule", "formula", "smiles", "inchi", "inchikey", "scaffold"),
-    *("note", "notes", "comment", "comments", "description", "reference", "doi", "url", "date"),
+    *("note", "notes", "comment", "comments", "remark", "remarks", "description", "reference", "doi", "url", "date"),
     *("vendor", "supplier", "source", "batch", "split", "fold", "unit", "units"),
 }
 _MEASUREMENT = re.compile(r"[<>~=\u2264\u2265 ]*[+-]?[.,]?\d[\d.,e+-]*(?: ?[^\d\s-]+)?")
