@@ -1,0 +1,4 @@
+# What a study of CIGA v1 varies. ranges.yml explains the format.
+lr: {_type: loguniform, _value: [0.0001, 0.01]}
+ratio: {_type: uniform, _value: [0.1, 0.9]}
+ciga_alpha: {_type: loguniform, _value: [0.5, 32]}
