@@ -28,7 +28,7 @@ from carnas_nni.run_folder import HISTORY, METRICS, PREDICTIONS
 from carnas_nni.scoring import score_parts
 from carnas_nni.storage import save
 
-_HISTORY_COLUMNS = ["member", "stage", "epoch", "valid", "cpu_seconds"]
+_HISTORY_COLUMNS = ["member", "stage", "epoch", "valid", "cpu_seconds", "cpu_elapsed"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class SearchResult:
 
     Attributes:
         metrics: The content of `metrics.json`.
-        history: One row per epoch: `member`, `stage`, `epoch`, `valid`, `cpu_seconds` and the losses.
+        history: One row per epoch: `member`, `stage`, `epoch`, `valid`, CPU times and the losses.
         path: The run's folder, if it has one.
     """
 
@@ -110,6 +110,11 @@ def _write_scores(folder: Path, metrics: dict[str, Any], predictions: dict[str, 
     write_json(folder / METRICS, metrics)
 
 
+def identity(dataset: Dataset, settings: Settings) -> dict[str, Any]:
+    """What must be the same for a run to be resumed."""
+    return {"data": dataset.name, "digest": dataset.digest, "settings": settings.model_dump(mode="json")}
+
+
 def read_run(folder: Path, space: Any = None) -> SearchResult:
     history = pd.read_csv(folder / HISTORY, float_precision="round_trip")
     return SearchResult(load(folder, space), read_json(folder / METRICS), history, folder)
@@ -140,8 +145,7 @@ def fit(
     how: dict[str, Any] = {"space": space, "on_epoch": on_epoch, "progress": progress}
     if out is None:
         return _scored(dataset, settings, test, **how)[0]
-    identity = {"data": dataset.name, "digest": dataset.digest, "settings": settings.model_dump(mode="json")}
-    with run_folder.claim(out, identity, resume, overwrite):
+    with run_folder.claim(out, identity(dataset, settings), resume, overwrite):
         if not run_folder.is_finished(out):
             result, predictions = _scored(
                 dataset, settings, test, checkpoints=out / run_folder.CHECKPOINTS, **how

@@ -21,7 +21,7 @@ def is_finished(folder: Path) -> bool:
     return (folder / METRICS).is_file()
 
 
-def _check_same(folder: Path, identity: dict[str, Any]) -> None:
+def check_same(folder: Path, identity: dict[str, Any]) -> None:
     stored = read_json(folder / RUN)
     if not isinstance(stored, dict) or stored.get("format_version") != RUN_FORMAT:
         raise StorageError(f"{folder / RUN} is damaged, or from a newer version of carnas-nni.")
@@ -65,7 +65,7 @@ def claim(folder: Path, identity: dict[str, Any], resume: bool, overwrite: bool)
         raise StorageError(f"Cannot write in {folder}: {error.strerror}.") from error
     try:
         if resume and not overwrite and (folder / RUN).exists():
-            _check_same(folder, identity)
+            check_same(folder, identity)
         else:
             for name in _RESULTS:
                 (folder / name).unlink(missing_ok=True)

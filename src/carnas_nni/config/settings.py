@@ -125,7 +125,7 @@ class Settings(RivalSettings, CarnasSettings, TrainingSettings, SpaceSettings, D
     preset: Literal["default", "paper", "ciga"] = Field("default", description="Which defaults apply.")
     space: str | None = Field(None, description="A space file: a path, or a name in search_spaces/.")
     seed: int = Field(0, ge=0, lt=2**31, description="Seed of the weights and batches.")
-    ensemble: int = Field(1, ge=1, le=100, description="Networks to train, from `seed` upwards.")
+    ensemble: int = Field(1, ge=1, le=100, description="Networks to train and average, each from its own seed.")
     fingerprints: bool = Field(False, description="Average with a forest on Morgan counts.")
 
     @property

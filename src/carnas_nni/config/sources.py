@@ -112,6 +112,8 @@ def check(values: Mapping[str, Any], group: type[BaseModel] = Settings, source: 
         key = str(written).lower().replace("-", "_")
         if key not in group.model_fields:
             raise SettingsError(f"{where}Unknown setting {written!r}. {nearest(key, group.model_fields)}")
+        if isinstance(value, bool) and Settings.model_fields[key].annotation in (int, float):
+            raise SettingsError(f"{where}{key}={value}: it must be a number.")
         tidy[key] = _tidy(key, value)
     typed = _validate(tidy, where)
     return {key: getattr(typed, key) for key in tidy}

@@ -30,4 +30,4 @@ class FastHost(Callback):
     def on_validation_start(self, *_: object, **__: object) -> None:
         torch.set_flush_denormal(False)
 
-    on_exception = on_validation_start
+    on_train_end = on_exception = on_validation_start

@@ -18,7 +18,9 @@ Record = dict[str, Any]
 
 
 class Monitor(Callback):
-    """Keeps `history`: per epoch, `epoch` (from 1), `valid`, `cpu_seconds` (training only) and each loss.
+    """Keeps `history`: per epoch, `epoch` (from 1), `valid`, each loss and two CPU times.
+
+    `cpu_seconds` is the epoch's training alone; `cpu_elapsed` is all time so far, validation and checkpoints too.
 
     Attributes:
         checkpoint: If set, a file that is written after each epoch and, if it exists, resumed from.
@@ -38,6 +40,7 @@ class Monitor(Callback):
             self.history, self._kept = restore_checkpoint(self.checkpoint, trainer)
             epochs = trainer.fit_loop.epoch_progress.current
             epochs.processed = epochs.completed = self.settings.epochs if self._stale() else len(self.history)
+        self._origin = time.process_time() - (self.history[-1]["cpu_elapsed"] if self.history else 0)
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._started = time.process_time()
@@ -48,6 +51,9 @@ class Monitor(Callback):
         self._terms.append(torch.stack([outputs[name].detach() for name in self._names]))
 
     def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._close_training(trainer)
+
+    def _close_training(self, trainer: Trainer) -> None:
         terms, self._terms = torch.stack(self._terms).cpu(), []
         if len(broken := (~terms.isfinite()).nonzero()):
             step, term = broken[0].tolist()
@@ -60,13 +66,14 @@ class Monitor(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         epoch = trainer.current_epoch + 1
-        if math.isnan(self.steps.valid):
+        if self._terms:  # no validation has run, as under NNI's stock DARTS
+            self._close_training(trainer)
+        elif math.isnan(self.steps.valid):
             raise TrainingError(
                 f"The validation predictions of epoch {epoch} are not finite. Try a lower lr."
             )
-        self.history.append(
-            {"epoch": epoch, "valid": self.steps.valid, "cpu_seconds": self._seconds, **self._means}
-        )
+        times = {"cpu_seconds": self._seconds, "cpu_elapsed": time.process_time() - self._origin}
+        self.history.append({"epoch": epoch, "valid": self.steps.valid, **times, **self._means})
         self._keep(pl_module.state_dict(), epoch)
         if self.checkpoint is not None:
             write_checkpoint(self.checkpoint, trainer, self.history, self._kept)

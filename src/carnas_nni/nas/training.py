@@ -50,11 +50,13 @@ class Training:
                 f"{self.settings.method} does not search a ModelSpace. Use carnas, darts or random."
             )
         with torch.random.fork_rng(devices=[]), quiet_lightning():
-            self._seed()
+            torch.manual_seed(self.seed)
             return searches.get(self.settings.method, self._fixed)()
 
-    def _seed(self) -> None:
-        torch.manual_seed(self.settings.seed + self.number)
+    @property
+    def seed(self) -> int:
+        """Far apart for the members, so that ensembles with neighbouring seeds share none."""
+        return self.settings.seed + 1_000_003 * self.number
 
     def _group(self, group: type[BaseModel]) -> dict[str, Any]:
         return {key: getattr(self.settings, key) for key in group.model_fields}
@@ -87,7 +89,7 @@ class Training:
         return evaluator.module
 
     def _network(self, architecture: dict[str, Any] | None) -> Network:
-        self._seed()
+        torch.manual_seed(self.seed)
         if self.space is None:
             return build_network(self.dataset.schema, self.settings, architecture)
         return own_network(self.space, self.dataset.schema, self.settings, architecture)
@@ -111,7 +113,7 @@ class Training:
 
     def _random(self) -> Member:
         """Share one training's epochs among `samples` architectures, then train the best from scratch."""
-        draw, choices = random.Random(self.settings.seed + self.number), self._new_space().simplify()
+        draw, choices = random.Random(self.seed), self._new_space().simplify()
         epochs = max(self.settings.epochs // self.settings.samples, 1)
         sign, tried = 1 if self.dataset.schema.task.higher_is_better else -1, []
         for k in range(self.settings.samples):

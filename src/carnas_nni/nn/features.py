@@ -58,10 +58,10 @@ class Embed(nn.Module):
             self.register_buffer(
                 "scale", torch.tensor(features.scale or [1.0] * features.floats), persistent=False
             )
-            # The last row is the bias, which is all there is for graphs without features.
-            self.weight = nn.Parameter(
-                torch.randn(features.floats + 1, width) * 0.5 / (features.floats + 1) ** 0.5
-            )
+            # The last row is the bias, which is all there is for graphs without features. It starts out larger than
+            # the rest, so that a sum of messages shows the degree rather than the features' noise.
+            spread = 0.1 / max(features.floats, 1) ** 0.5
+            self.weight = nn.Parameter(torch.cat([torch.randn(features.floats, width) * spread, torch.randn(1, width)]))
 
     def forward(self, rows: Rows) -> Rows:
         if self.coded:
