@@ -2,7 +2,7 @@
 
     python benchmarks/predict.py [--run RUN] [--only speed|memory]
 
-The molecules are those of ogbg-molhiv, repeated as needed. Without `--run`, the model has the default
+The molecules are those of ogbg-molhiv; for memory its small ones, repeated. Without `--run`, the model has the default
 settings and one epoch on ogbg-molbace. Speed is CPU time on one thread, in alternating rounds so that other
 load on the machine weighs on both sides alike.
 """
@@ -85,7 +85,7 @@ def main() -> None:
         if args.only != "memory":
             speed(run, list(filter(is_smiles, smiles[::16])), folder)
         if args.only != "speed":
-            memory(run, smiles, folder)
+            memory(run, [text for text in smiles if len(text) <= 24], folder)
 
 
 if __name__ == "__main__":
