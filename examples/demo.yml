@@ -4,18 +4,18 @@
 experimentName: demo
 searchSpaceFile: ../search_spaces/ranges.yml
 maxTrialNumber: 6
-trialConcurrency: 1
+trialConcurrency: 2
 experimentWorkingDirectory: ../runs/nni
 
 # The tuner writes trial.sh, which starts a trial with the Python that runs NNI, whatever is on PATH.
-trialCommand: sh "$NNI_OUTPUT_DIR/../../../../trial.sh"
+trialCommand: OMP_NUM_THREADS=1 sh "$NNI_OUTPUT_DIR/../../../../trial.sh"
 
 tuner:
   className: carnas_nni.tuning.tuner.OptunaTuner
   codeDirectory: .
   classArgs:
     data: spmotif-0.9
-    settings: {spmotif_scale: 0.5, epochs: 20}
+    settings: {spmotif_scale: 0.5, epochs: 30}
 assessor:
   className: carnas_nni.tuning.tuner.OptunaAssessor
   codeDirectory: .

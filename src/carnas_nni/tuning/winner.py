@@ -8,6 +8,7 @@ from carnas_nni.config.presets import Values
 from carnas_nni.config.settings import Settings
 from carnas_nni.files import read_json
 from carnas_nni.fitting import fit, score_test
+from carnas_nni.reporting import report, report_run
 from carnas_nni.run_folder import RUN, is_finished
 from carnas_nni.tuning.ledger import BEST
 from carnas_nni.tuning.plan import Plan
@@ -39,6 +40,7 @@ def publish(plan: Plan, folder: Path, params: Values, run: Path) -> Path:
         else:
             _log.info("The best trial's run is not on this host, so it is trained again.")
             fit(dataset, settings, scratch, progress=False)
+        report_run(scratch, dataset)
         shutil.rmtree(best, ignore_errors=True)
         scratch.rename(best)
-    return folder / "report.html"  # REPORT
+    return report(folder)
