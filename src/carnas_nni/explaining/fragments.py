@@ -71,4 +71,4 @@ def graph_name(nodes: Nodes, edges: Edges) -> str:
     graph = nx.Graph((source, target, {"code": kind}) for source, target, kind in edges)
     nx.set_node_attributes(graph, {n: f"{nodes[n]}{t}" for n, t in nx.triangles(graph).items()}, "code")
     digest = nx.weisfeiler_lehman_graph_hash(graph, "code", "code", iterations=4, digest_size=4)
-    return f"{len(nodes)}n-{len(edges)}e-{digest}"
+    return f"{len(nodes)} nodes #{digest}"

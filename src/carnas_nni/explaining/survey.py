@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from carnas_nni.data.inputs import Chunk
+from carnas_nni.errors import DataError
 from carnas_nni.explaining.bonds import Bonds
 from carnas_nni.explaining.classes import Target
 from carnas_nni.explaining.findings import Findings, Group, Picture
@@ -25,6 +26,8 @@ class Explained:
     @classmethod
     def of(cls, model: Model, chunk: Chunk) -> "Explained":
         seen = model.inspect(chunk.graphs)
+        if not (finite := np.isfinite(seen.prediction).all(1)).all():
+            raise DataError(f"Row {chunk.rows[finite.argmin()]}: the prediction is not finite. Check its features.")
         return cls(chunk, seen, None if seen.edge_score is None else Bonds.of(chunk.graphs, seen))
 
     def picture(self, graph: int, title: str, caption: str) -> Picture:

@@ -1,6 +1,7 @@
 """Charts of per-graph architectures."""
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from carnas_nni.explaining.findings import Findings
@@ -26,9 +27,11 @@ def weights_by_class(findings: Findings) -> Figure:
                 color=colour(k),
                 error_kw={"ecolor": INK, "elinewidth": 0.8},
             )
-        ax.set_xticks(places, [short(name, 12) for name in findings.choices[layer]], fontsize=8.5)
+        ax.set_xticks(
+            places, [short(name, 12) for name in findings.choices[layer]], fontsize=9, rotation=30 * (len(layers) > 2)
+        )
         ax.set_title(short(layer))
-    axes[0].set_ylim(bottom=0)
+    axes[0].set_ylim(0, min(axes[0].get_ylim()[1], 1.02))
     axes[0].set_ylabel("operator weight")
     legend(figure, bars, f"{short(findings.target, 18)}: ")
     return figure
@@ -42,7 +45,8 @@ def weights_by_graph(findings: Findings) -> Figure:
     joined = np.hstack([findings.sample[layer] for layer in layers])
     centred = joined - joined.mean(0)
     order = np.argsort(centred @ np.linalg.svd(centred, full_matrices=False)[2][0])
-    operators, areas = list(dict.fromkeys(op for layer in layers for op in findings.choices[layer])), {}
+    operators = list(dict.fromkeys(op for layer in layers for op in findings.choices[layer]))
+    areas: dict[str, Artist] = {}
     for layer, ax in zip(layers, axes, strict=True):
         names, weights = findings.choices[layer], np.array(findings.sample[layer])[[*order, order[-1]]]
         shades = [colour(operators.index(name)) for name in names]

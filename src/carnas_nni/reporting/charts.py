@@ -40,6 +40,8 @@ _STYLE: dict[str, Any] = {
     "xtick.labelcolor": "#596273",
     "ytick.labelcolor": "#596273",
     "legend.frameon": False,
+    "figure.constrained_layout.w_pad": 0.1,
+    "figure.constrained_layout.h_pad": 0.06,
 }
 Arguments = ParamSpec("Arguments")
 

@@ -16,7 +16,7 @@ _WIDTH, _HEIGHT, _MARGIN = 360, 260, 16
 # page.css shows the same colours in its key.
 _CAUSAL = LinearSegmentedColormap.from_list("causal", ["#ffe08a", "#ffb04d", "#f9683a"])
 _OTHER = LinearSegmentedColormap.from_list("other", ["#eef2f7", "#a9bdd6"])
-_MARKED = "#00846a"
+_MARKED, _HALO = "#00846a", "#cdeee2"
 
 Colour = tuple[float, ...]
 
@@ -50,7 +50,7 @@ def _molecule(picture: Picture, featuriser: Featuriser | None) -> Chem.Mol | Non
 def _draw_molecule(mol: Chem.Mol, picture: Picture) -> str:
     shades = _shades(picture)
     bonds = {mol.GetBondBetweenAtoms(*e).GetIdx(): c for e, c in zip(picture.edges, shades, strict=True)}
-    atoms = {}
+    atoms: dict[int, Colour] = {}
     for edge in np.argsort(picture.scores) if picture.scores else range(len(shades)):
         atoms |= dict.fromkeys(picture.edges[edge], shades[edge])  # An atom ends with its best bond's colour.
     canvas = rdMolDraw2D.MolDraw2DSVG(_WIDTH, _HEIGHT)
@@ -58,7 +58,7 @@ def _draw_molecule(mol: Chem.Mol, picture: Picture) -> str:
     options.useBWAtomPalette()
     options.padding, options.bondLineWidth, options.fixedBondLength = 0.04, 1.4, 34
     options.highlightRadius, options.highlightBondWidthMultiplier = 0.36, 16
-    options.atomHighlightsAreCircles = True
+    options.atomHighlightsAreCircles, options.minFontSize = True, 10
     with rdBase.BlockLogs():
         rdMolDraw2D.PrepareAndDrawMolecule(
             canvas,
@@ -72,9 +72,18 @@ def _draw_molecule(mol: Chem.Mol, picture: Picture) -> str:
     return canvas.GetDrawingText()
 
 
+def _set_lengths(graph: nx.Graph, marked: set[int]) -> None:
+    """Leave room around a hub for its neighbours, and keep the motif legible and clear of a large base."""
+    around = {node: max(1, degree / 7) for node, degree in graph.degree}
+    widest = max(around.values())
+    for u, v, edge in graph.edges(data=True):
+        by_marked_ends = max(around[u], around[v]), widest, max(1, len(graph) / 30, widest / 2)
+        edge["weight"] = by_marked_ends[(u in marked) + (v in marked)]
+
+
 def _layout(graph: nx.Graph) -> np.ndarray:
-    """`[N, 2]` in pixels: Kamada and Kawai's layout, with its long side level."""
-    distance = shortest_path(nx.to_numpy_array(graph), unweighted=True)
+    """`[N, 2]` in pixels: Kamada and Kawai's layout, with its long side level. An edge's `weight` is its length."""
+    distance = shortest_path(nx.to_numpy_array(graph))
     distance[np.isinf(distance)] = distance[np.isfinite(distance)].max() + 1
     squares = distance**2
     centred = squares - squares.mean(0) - squares.mean(1, keepdims=True) + squares.mean()
@@ -93,12 +102,13 @@ def _layout(graph: nx.Graph) -> np.ndarray:
 def _draw_graph(picture: Picture) -> str:
     graph = nx.empty_graph(picture.nodes) if picture.nodes <= LARGEST_PICTURE else nx.Graph()
     graph.add_edges_from(picture.edges)
+    marked = {node for edge, mark in zip(picture.edges, picture.marked, strict=False) if mark for node in edge}
+    _set_lengths(graph, marked)
     number = {node: k for k, node in enumerate(graph)}
     places = _layout(nx.relabel_nodes(graph, number)).round(1).tolist()
     radius = float(np.clip(36 / len(graph) ** 0.5, 2.5, 13))
     labelled = bool(picture.labels) and len(graph) <= 45
     radius = max(radius, 7.5) if labelled else radius
-    marked = {node for edge, mark in zip(picture.edges, picture.marked, strict=False) if mark for node in edge}
     shapes, shades = [], _shades(picture)
     for edge in np.argsort(picture.scores) if picture.scores else range(len(shades)):
         (x1, y1), (x2, y2) = (places[number[node]] for node in picture.edges[edge])
@@ -108,7 +118,7 @@ def _draw_graph(picture: Picture) -> str:
         line = f'<path d="M{x1} {y1}L{x2} {y2}"'
         shapes.append(f'{line} stroke="{shade}" stroke-width="{width:.1f}"/>')
         if picture.marked and picture.marked[edge]:
-            shapes.append(f'{line} stroke="{_MARKED}" stroke-width="1"/>')
+            shapes.insert(0, f'{line} stroke="{_HALO}" stroke-width="{radius * 2 + 8:.1f}" stroke-linecap="round"/>')
     for node, (x, y) in zip(graph, places, strict=True):
         fill, ink = (_MARKED, "#fff") if node in marked else ("#fff", "#1f2937")
         shapes.append(f'<circle cx="{x}" cy="{y}" r="{radius * 0.85:.1f}" fill="{fill}" stroke="#596273"/>')

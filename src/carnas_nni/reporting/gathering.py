@@ -26,7 +26,7 @@ from carnas_nni.reporting.records import OBSERVATIONS, Observations, PartFacts, 
 from carnas_nni.run_folder import METRICS, RUN
 from carnas_nni.storage import read_header
 
-_EXPLAINED, _EXPLAINED_EDGES, _PICTURES, _EASY_TO_READ = 600, 50_000, 12, 90
+_EXPLAINED, _EXPLAINED_EDGES, _PICTURES, _EASY_TO_READ = 600, 30_000, 12, 90
 _REFERENCES, _QUERIES = 1500, 200
 
 
@@ -60,7 +60,7 @@ def _findings(model: Model, dataset: Dataset, part: str) -> Findings:
     drawn = drawn[_in_turns(classes[drawn])[:_PICTURES]] if explained.bonds else drawn[:0]
     for graph in sorted(drawn.tolist(), key=lambda graph: classes[graph]):
         label = f"{y[graph, target.column]:.3g}" if task.kind == "regression" else target.classes[classes[graph]]
-        title = f"Label {label}" if classes[graph] >= 0 else "No label"
+        title = (f"Label {label}" if label[0] in "-0123456789" else label) if classes[graph] >= 0 else "No label"
         caption = target.describe(explained.seen.prediction[graph])
         survey.pictures.append(explained.picture(graph, title, caption))
     return survey.findings()
@@ -101,12 +101,13 @@ def store_observations(folder: Path, dataset: Dataset, model: Model | None) -> N
             mean_edges=edges,
             labels=labels,
             sizes=Counter(seen.graphs.node_counts[seen.parts[name]].tolist()),
-            unusual=0 if name == "train" else np.mean([bool(f) for f in header.domain.flags(seen.part(name))]),
+            unusual=0 if name == "train" else sum(map(bool, header.domain.flags(seen.part(name)))) / graphs,
             similarity=tuple(similarities.get(name, ())),
         )
         for name, graphs, nodes, edges, labels in describe_parts(seen).itertuples(index=False)
     }
-    part = "test" if "test" in scored else "valid"
+    tests = [name for name in scored if name.startswith("test")]
+    part = min(tests, key=lambda name: parts[name].mean_nodes, default="valid")  # Small graphs make clear pictures.
     observations = Observations(
         parts=parts,
         references=references,

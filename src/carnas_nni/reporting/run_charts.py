@@ -1,5 +1,7 @@
 """Charts of a run's training and of its data."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -48,6 +50,7 @@ def shift_chart(parts: dict[str, PartFacts], unit: str) -> Figure:
     sizes = {name: np.repeat(list(facts.sizes), list(facts.sizes.values())) for name, facts in parts.items()}
     top = int(max(np.quantile(values, 0.98) for values in sizes.values())) + 1
     step = top // (30 if similar else 60) + 1
+    shown: list[tuple[dict[str, Any], Any, str, str]]
     shown = [(sizes, np.arange(0, top + 2 * step, step), "Size", f"{unit} (the last bar holds all larger)")]
     if similar:
         values = {name: np.array(facts.similarity) for name, facts in parts.items()}

@@ -19,7 +19,7 @@ _PREFIX = "params_"
 def _points(ax: Axes, x: pd.Series, trials: pd.DataFrame, best: int | None) -> dict[str, Any]:
     """Plot the trials' scores over `x`, and return the legend's entries."""
     kinds: dict[str, tuple[pd.Series, dict[str, Any]]] = {
-        "pruned (score when stopped)": (trials["state"] == "PRUNED", {"c": GREY, "marker": "x", "s": 24}),
+        "pruned": (trials["state"] == "PRUNED", {"c": GREY, "marker": "x", "s": 24}),
         "complete": (trials["state"] == "COMPLETE", {"c": BLUE, "alpha": 0.75, "lw": 0, "s": 40}),
         "best": (trials["number"] == best, {"c": ORANGE, "marker": "*", "s": 220, "edgecolors": "white"}),
     }
@@ -75,6 +75,7 @@ def page(folder: Path) -> str:
     found = [column.removeprefix(_PREFIX) for column in trials if column.startswith(_PREFIX)]
     names = list(dict.fromkeys([*(name for name in study.ranges if name in found), *found]))
     scored = trials[np.isfinite(trials["value"]) & trials["state"].isin(["COMPLETE", "PRUNED"])]
+    complete = scored[scored["state"] == "COMPLETE"]
     ranked = trials.sort_values(["state", "value"], ascending=[True, study.direction == "minimize"])
     scores = folder / "best" / "metrics.json"
     return render(
@@ -84,7 +85,7 @@ def page(folder: Path) -> str:
         states=trials["state"].value_counts().to_dict(),
         trials=ranked.astype(object).where(ranked.notna(), None).to_dict("records"),
         history=_history(scored, study) if len(scored) else None,
-        sensitivity=_sensitivity(scored, study, names) if len(scored) and names else None,
+        sensitivity=_sensitivity(complete, study, names) if len(complete) and names else None,
         best=read_record(scores, RunScores) if scores.is_file() else None,
         linked=(folder / "best" / "report.html").is_file(),
     )
