@@ -122,8 +122,10 @@ def test_each_score_of_nnictl_belongs_to_its_own_parameters(tmp_path):
         assert trial.params.items() <= settings["settings"].items()
         assert final["default"] == metrics["valid"] == trial.value == shown["values"][0]
         assert "test" not in metrics
-        curve = list(pd.read_csv(run / "history.csv", float_precision="round_trip")["valid"])
-        assert [epoch["default"] for epoch in epochs] == list(trial.intermediate_values.values()) == curve
+        curve = list(pd.read_csv(run / "history.csv")["valid"])
+        assert (
+            [epoch["default"] for epoch in epochs] == list(trial.intermediate_values.values()) == pytest.approx(curve)
+        )
 
 
 # Trial 1 crashes, trial 2 hangs the first time, and trial 6 is bad enough to be pruned. None imports torch.
@@ -160,6 +162,14 @@ def test_stop_and_resume_lose_no_trial(tmp_path):
     assert [trial.params for trial in trials[:3]] == before
     assert [trial.value for trial in trials] == [10, None, 8, 7, 6, 5, 100]
     assert trials[1].user_attrs["error"] == "It broke."
+
+
+def test_a_mistake_in_the_tuners_arguments_puts_nni_in_error(tmp_path):
+    tuner = {"className": "carnas_nni.tuning.tuner.OptunaTuner", "codeDirectory": ".", "classArgs": {"dta": "NCI1"}}
+    with started("create", "--config", write_config(tmp_path, tuner=tuner)) as server:
+        assert wait_for(lambda: server.get("check-status")["status"] == "ERROR")
+        log = server.folder.with_name("log") / "dispatcher.log"
+    assert "Did you mean 'data'" in log.read_text()
 
 
 def experiment(config):

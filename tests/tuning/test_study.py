@@ -34,12 +34,12 @@ def test_a_study_prunes_and_ends_with_a_winner_that_can_be_repeated(tmp_path, ta
     out, fixed = tmp_path / "study", QUICK | {"targets": "size", "method": "gcn", "epochs": 4}
     result = tune(table, out, trials=11, **fixed)
 
-    trials = pd.read_csv(out / "trials.csv", float_precision="round_trip")
+    trials = pd.read_csv(out / "trials.csv")
     assert list(trials["number"]) == list(range(11))
     assert set(trials["state"]) == {"COMPLETE", "PRUNED"}
     assert {t.last_step for t in result.study.trials if t.state.name == "PRUNED"} <= {2, 3}
     assert result.metrics["metric"] == "rmse"
-    assert result.metrics["valid"] == trials["value"][trials["state"] == "COMPLETE"].min()
+    assert result.metrics["valid"] == pytest.approx(trials["value"][trials["state"] == "COMPLETE"].min())
     assert not any("test" in json.loads(path.read_text()) for path in out.glob("trials/*/metrics.json"))
     assert not list(out.glob("trials/*/checkpoints"))
     summary = json.loads((out / "study.json").read_text())

@@ -2,11 +2,13 @@
 
 import logging
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import nni
+import psutil
 import requests
 
 from carnas_nni.errors import TrainingError
@@ -45,6 +47,15 @@ def _describe(job: dict[str, Any]) -> str:
     return f"Trial {number} ({show(params)}): {end}"
 
 
+def _tuner_lives() -> bool:
+    """NNI does not notice when its tuner dies."""
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if "--exp_params" in process.cmdline():
+                return True
+    return False
+
+
 def _wait(server: Server) -> list[dict[str, Any]]:
     """The trial jobs, once the experiment is done."""
     logs, seen, starved = server.folder.with_name("log"), set(), 0
@@ -59,8 +70,8 @@ def _wait(server: Server) -> list[dict[str, Any]]:
         starved = starved + 1 if status["status"] == "TUNER_NO_MORE_TRIAL" and ended == jobs else 0
         if status["status"] == "DONE" or starved > 15:
             return jobs
-        if status["status"] in ("ERROR", "STOPPING", "STOPPED"):
-            reason = next(iter(status["errors"]), "it was stopped").splitlines()[0].rstrip(".")
+        if status["status"] in ("ERROR", "STOPPING", "STOPPED") or not _tuner_lives():
+            reason = next(iter(status["errors"]), "it was stopped, or its tuner died").splitlines()[0].rstrip(".")
             raise TrainingError(f"NNI's experiment did not finish: {reason}. Its logs are in {logs}.")
         time.sleep(1)
 
@@ -82,7 +93,8 @@ def run_experiment(path: Path, port: int | None = None, resume: str | None = Non
     """
     config = load_config(path, resume)
     described = config.json()
-    planned = read_plan(described) if described["tuner"].get("className") == TUNER else None
+    begun = Path(config.experiment_working_directory, resume, "study") if resume else None
+    planned = read_plan(described, begun) if described["tuner"].get("className") == TUNER else None
     try:
         with serve(config, port, resume) as server:
             folder = server.folder

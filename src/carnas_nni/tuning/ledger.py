@@ -81,7 +81,7 @@ class Ledger:
         self.plan, self.folder, self._database = plan, folder, database
         self.name = name or f"{plan.data.name}-{plan.settings({}).method}"
         self._claimed: set[int] = set()
-        self.header = {"format_version": STUDY_FORMAT, "id": uuid.uuid4().hex} | plan.describe()
+        self.header: Values = {"format_version": STUDY_FORMAT, "id": uuid.uuid4().hex} | plan.describe()
         with self.locked(), quiet_optuna():
             here = read_json(folder / STUDY) if (folder / STUDY).exists() else None
             if here is not None:

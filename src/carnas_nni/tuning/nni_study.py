@@ -14,9 +14,9 @@ from optuna.trial import FrozenTrial, TrialState
 from carnas_nni.config.presets import Values
 from carnas_nni.config.sources import gather
 from carnas_nni.errors import SettingsError, nearest
-from carnas_nni.files import write_text
+from carnas_nni.files import read_json, write_text
 from carnas_nni.tuning.database import connect
-from carnas_nni.tuning.ledger import DATABASE, Ledger, Outcome
+from carnas_nni.tuning.ledger import DATABASE, STUDY, Ledger, Outcome
 from carnas_nni.tuning.nni_api import OPEN, Server, parameters_of
 from carnas_nni.tuning.plan import Plan, read_study_data
 from carnas_nni.tuning.ranges import read_ranges
@@ -31,8 +31,11 @@ def _beside(base: Path, name: Any) -> Any:
     return str((base / name).resolve()) if isinstance(name, str) and (base / name).exists() else name
 
 
-def read_plan(config: Mapping[str, Any]) -> tuple[Plan, str]:
-    """The plan of an experiment's config, in NNI's JSON form, and the name or path of its data."""
+def read_plan(config: Mapping[str, Any], folder: Path | None = None) -> tuple[Plan, str]:
+    """The plan of an experiment's config, in NNI's JSON form, and the name or path of its data.
+
+    A study that has begun in `folder` keeps its ranges, even if they were edited on NNI's page since.
+    """
     arguments, base = config["tuner"].get("classArgs") or {}, Path(config["trialCodeDirectory"])
     for key in arguments.keys() - _ARGUMENTS:
         raise SettingsError(f"Unknown key {key!r} in the tuner's classArgs. {nearest(key, _ARGUMENTS)}")
@@ -40,7 +43,8 @@ def read_plan(config: Mapping[str, Any]) -> tuple[Plan, str]:
     if not isinstance(arguments.get("data"), str) or not isinstance(settings, dict):
         raise SettingsError("The tuner's classArgs need `data`, a name or a path, and `settings` as `key: value`.")
     given = gather(**{key: _beside(base, v) if key in ("config", "space") else v for key, v in settings.items()})
-    ranges, data = read_ranges(config["searchSpace"]), _beside(base, arguments["data"])
+    begun = read_json(folder / STUDY) if folder and (folder / STUDY).exists() else {}
+    ranges, data = read_ranges(begun.get("ranges", config["searchSpace"])), _beside(base, arguments["data"])
     plan = Plan(read_study_data(data, given), given, ranges)
     if arguments.get("optimize_mode", "maximize") != plan.direction:
         raise SettingsError(
@@ -114,8 +118,8 @@ class NniStudy:
 @contextmanager
 def open_study(server: Server) -> Iterator[NniStudy]:
     """Open or create the study, and write the script that starts a local trial with this interpreter."""
-    plan, data = read_plan(server.get("experiment")["params"])
     folder = server.folder
+    plan, data = read_plan(server.get("experiment")["params"], folder)
     write_text(folder.parent / "trial.sh", f"exec {shlex.quote(sys.executable)} -m carnas_nni.tuning.trial\n")
     with connect(folder / DATABASE) as database:
         yield NniStudy(server, Ledger(database, plan, folder), data)

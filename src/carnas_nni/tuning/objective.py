@@ -4,7 +4,7 @@ import math
 import os
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import optuna
 
@@ -72,8 +72,8 @@ class Objective:
         self._plan, self._out = Plan(read_study_data(data, given), given, chosen), out
 
     @property
-    def direction(self) -> str:
-        """`maximize` or `minimize`, by the data set's metric."""
+    def direction(self) -> Literal["maximize", "minimize"]:
+        """Which way the data set's metric improves."""
         return self._plan.direction
 
     @property

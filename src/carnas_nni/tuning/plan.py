@@ -3,11 +3,11 @@
 import logging
 import pickle
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from carnas_nni.config.presets import Values, paper_setting
 from carnas_nni.config.settings import Settings
-from carnas_nni.config.sources import gather, resolve
+from carnas_nni.config.sources import data_settings, gather, resolve
 from carnas_nni.errors import SettingsError
 from carnas_nni.schema import Schema
 from carnas_nni.tuning.ranges import (
@@ -42,7 +42,6 @@ class StudyData:
 
 def read_study_data(data: Any, given: Values) -> StudyData:
     """Load `data`, and refuse a method that cannot learn it."""
-    from carnas_nni.config.sources import data_settings
     from carnas_nni.data.describe import describe_parts
     from carnas_nni.data.load import load_dataset
     from carnas_nni.methods import check_fit
@@ -78,7 +77,7 @@ class Plan:
     ranges: Ranges
 
     @property
-    def direction(self) -> str:
+    def direction(self) -> Literal["maximize", "minimize"]:
         return "maximize" if self.data.schema.task.higher_is_better else "minimize"
 
     @property

@@ -20,7 +20,7 @@ from carnas_nni.tuning.database import DATABASE_ERRORS, connect, parse_url
 from carnas_nni.tuning.ledger import DATABASE, Ledger, Outcome, check_folder, describe_trial
 from carnas_nni.tuning.plan import Plan, StudyData, choose_ranges, read_study_data
 from carnas_nni.tuning.ranges import RangeSource
-from carnas_nni.tuning.results import TuneResult, finish, trial_folder
+from carnas_nni.tuning.results import TuneResult, finish, trial_folder, write_tables
 from carnas_nni.tuning.sampling import in_memory
 
 _log = logging.getLogger(__name__)
@@ -76,6 +76,7 @@ def _run_study(ledger: Ledger, workers: Workers, jobs: Callable[[], Iterator[Job
             if isinstance(outcome, Outcome):
                 ledger.record(number, outcome)
                 _log.info(describe_trial(ledger.trials[number], ledger.header["metric"]))
+                write_tables(ledger)
             ledger.release(number)
         if not ledger.unfinished:
             return

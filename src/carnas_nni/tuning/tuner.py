@@ -1,5 +1,6 @@
 """Optuna as NNI's tuner and assessor. NNI allows 10 s for this import, so all else is imported later."""
 
+import logging
 import os
 import threading
 import time
@@ -59,17 +60,23 @@ class OptunaTuner(Tuner):
         pass
 
     def update_search_space(self, search_space: Any) -> None:
-        from carnas_nni.tuning.ranges import read_ranges
+        """NNI calls this at the start, and when the ranges are edited on its page.
 
-        with _study() as study:
-            if read_ranges(search_space) != study.ledger.plan.ranges:
-                raise ValueError("A study's ranges cannot change. Start a new experiment.")
+        It must return at once. If a resumed trial ends first, NNI gives out a parameter id twice and crashes.
+        """
+        if _open.cache_info().currsize:
+            logging.getLogger("nni").warning("A study keeps its ranges. To change them, start a new experiment.")
 
     def generate_parameters(self, parameter_id: int, **kwargs: Any) -> dict[str, Any]:
-        with _study() as study:
-            if (parameters := study.propose()) is None:
-                raise NoMoreTrialError
-            return parameters
+        try:
+            with _study() as study:
+                parameters = study.propose()
+        except Exception as error:  # NNI would end the tuner, and show the experiment as running for ever
+            kwargs["st_callback"].__self__.report_error(str(error))
+            raise
+        if parameters is None:
+            raise NoMoreTrialError
+        return parameters
 
     def receive_trial_result(self, parameter_id: int, parameters: Any, value: Any, **kwargs: Any) -> None:
         _sync()
