@@ -12,6 +12,7 @@ from unittest.mock import patch
 
 import nni
 from nni.experiment import Experiment, ExperimentConfig, RunMode, launcher
+from nni.experiment.config.utils import unset_base_path
 from nni.experiment.launcher import get_stopped_experiment_config
 
 from carnas_nni.config.sources import read_yaml
@@ -29,6 +30,7 @@ def load_config(path: Path, resume: str | None = None) -> Any:
     try:
         config = ExperimentConfig.load(path).canonical_copy()
     except (AssertionError, AttributeError, KeyError, TypeError, ValueError) as error:
+        unset_base_path()  # NNI leaves it set, and would then refuse every config
         raise SettingsError(f"NNI refuses {path}: {str(error) or 'a value is out of range'}") from error
     if resume is None:
         return config
