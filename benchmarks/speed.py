@@ -58,7 +58,9 @@ def search(data: str, method: str, epochs: int) -> Search:
     return Search(training, history["cpu_elapsed"].diff().median(), int(peak) / 2**20)
 
 
-def epoch_timer(model: torch.nn.Module, loss: Callable[[Data], torch.Tensor], loader: DataLoader) -> Callable[[], float]:
+def epoch_timer(
+    model: torch.nn.Module, loss: Callable[[Data], torch.Tensor], loader: DataLoader
+) -> Callable[[], float]:
     optimizer = torch.optim.Adam(model.parameters())
 
     def epoch() -> float:
@@ -118,7 +120,9 @@ def time_scaling(sider: Dataset) -> None:
     for dataset, epochs in ((sider, 5), (load_dataset("ogbg-molhiv"), 2)):
         found = search(dataset.name, "carnas", epochs)
         per_node[dataset.name] = found.training / len(dataset.part("train").x)
-        print(f"{dataset.name}: {per_node[dataset.name] * 1e6:.1f} us a node, peak {found.peak_gib:.2f} GiB", flush=True)
+        print(
+            f"{dataset.name}: {per_node[dataset.name] * 1e6:.1f} us a node, peak {found.peak_gib:.2f} GiB", flush=True
+        )
     print(f"time per node, HIV over SIDER: {per_node['ogbg-molhiv'] / per_node[sider.name]:.2f}")
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for edges, seconds, memory in pool.map(_step_cost, (1, 2, 4, 8)):

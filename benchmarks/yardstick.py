@@ -11,7 +11,7 @@ from torch_geometric.nn import GINEConv, global_mean_pool
 from carnas_nni.data.graphs import Graphs
 
 sys.modules.setdefault("outdated", None)  # keeps ogb from asking for a newer version of itself
-from ogb.graphproppred.mol_encoder import AtomEncoder, BondEncoder
+from ogb.graphproppred.mol_encoder import AtomEncoder, BondEncoder  # noqa: E402
 
 
 class Yardstick(nn.Module):

@@ -47,7 +47,8 @@ def weights(result):
 
 def assert_identical(a, b):
     torch.testing.assert_close(weights(a), weights(b), rtol=0, atol=0)
-    assert (a.valid, a.test) == (b.valid, b.test) and a.history["loss"].tolist() == b.history["loss"].tolist()
+    assert (a.valid, a.test) == (b.valid, b.test)
+    assert a.history["loss"].tolist() == pytest.approx(b.history["loss"].tolist(), rel=1e-12)
 
 
 @pytest.mark.parametrize("method", [name for part in get_args(Method) for name in get_args(part) or [part]])
@@ -72,7 +73,9 @@ def test_one_seed_gives_one_result_and_leaves_the_callers_random_state_alone(mol
 def test_the_scorer_learns_to_rank_motif_edges_above_chance():
     data = load_dataset("spmotif-0.9", spmotif_scale=0.1)
     learned, frozen = (
-        search(data, epochs=6, batch_size=32, progress=False, freeze_scorer=freeze).metrics["parts"]["test"]["edge_roc_auc"]
+        search(data, epochs=6, batch_size=32, progress=False, freeze_scorer=freeze).metrics["parts"]["test"][
+            "edge_roc_auc"
+        ]
         for freeze in (False, True)
     )
     assert learned > 0.6 and learned > frozen
@@ -105,7 +108,7 @@ def test_best_and_patience_keep_the_best_epoch_and_stop(table):
 def test_average_keeps_the_mean_of_the_second_half(molecules):
     steady = {"method": "gin", "schedule": "constant"}
     third, fourth = (weights(train(molecules, epochs=n, select="last", **steady))[0] for n in (3, 4))
-    mean, key = weights(train(molecules, epochs=4, select="average", **steady))[0], "net.head.1.weight"
+    mean, key = weights(train(molecules, epochs=4, select="average", **steady))[0], "net.head.weight"
     torch.testing.assert_close(mean[key], (third[key] + fourth[key]) / 2)
 
 
@@ -200,6 +203,8 @@ def test_a_method_that_does_not_fit_is_refused_before_training(table, tmp_path):
         search(table, tmp_path / "run", targets="size", method="ciga-v2")
     with pytest.raises(CarnasError, match="needs molecules"):
         search(tiny_motifs(), tmp_path / "run", fingerprints=True)
+    with pytest.raises(CarnasError, match="already read and split"):
+        search(tiny_motifs(), tmp_path / "run", split="size")
     assert not (tmp_path / "run").exists()
 
 

@@ -17,7 +17,9 @@ SMALL = {"width": 8, "scorer_width": 8, "encoder_width": 8, "depth": 2}
 NEURAL = ["carnas", "graces", "ciga-v1", "ciga-v2", "dir", "gsat", "gcn", "gat", "gin", "sage", "graphconv", "mlp"]
 
 seeds = st.integers(0, 2**20)
-schemas = st.builds(Schema, nodes=st.sampled_from([*KINDS.values()]), edges=st.sampled_from([*KINDS.values()]), task=st.just(THREE))
+schemas = st.builds(
+    Schema, nodes=st.sampled_from([*KINDS.values()]), edges=st.sampled_from([*KINDS.values()]), task=st.just(THREE)
+)
 
 
 def features(kind, count):

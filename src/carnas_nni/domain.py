@@ -37,7 +37,7 @@ class Domain(Frozen):
 
     @classmethod
     def of(cls, graphs: Graphs, molecules: bool) -> "Domain":
-        floats = graphs.x.T if graphs.x.is_floating_point() else []
+        floats = graphs.x.unbind(1) if graphs.x.is_floating_point() else ()
         return cls(
             molecules=molecules,
             most_nodes=int(graphs.node_counts.max()),
@@ -56,9 +56,7 @@ class Domain(Frozen):
     def flags(self, graphs: Graphs) -> list[str]:
         """For each graph, how it is unlike the training graphs, or an empty string."""
         reasons: list[dict[str, None]] = [{} for _ in range(len(graphs))]
-        node_graph, edge_graph = (
-            torch.repeat_interleave(n) for n in (graphs.node_counts, graphs.edge_counts)
-        )
+        node_graph, edge_graph = (torch.repeat_interleave(n) for n in (graphs.node_counts, graphs.edge_counts))
         coded = (
             (True, graphs.x, node_graph, self.node_codes),
             (False, graphs.edge_attr, edge_graph, self.edge_codes),

@@ -84,9 +84,7 @@ def _train(dataset: Dataset, settings: Settings, **how: Any) -> tuple[Model, lis
     return Model(dataset.schema, settings, domain, tuple(members), forest, own_space), history
 
 
-def _scored(
-    dataset: Dataset, settings: Settings, test: bool, **how: Any
-) -> tuple[SearchResult, dict[str, np.ndarray]]:
+def _scored(dataset: Dataset, settings: Settings, test: bool, **how: Any) -> tuple[SearchResult, dict[str, np.ndarray]]:
     started = time.perf_counter()
     model, history = _train(dataset, settings, **how)
     scores, predictions = score_parts(model, dataset, ["valid", *(_test_parts(dataset) if test else [])])
@@ -116,7 +114,7 @@ def identity(dataset: Dataset, settings: Settings) -> dict[str, Any]:
 
 
 def read_run(folder: Path, space: Any = None) -> SearchResult:
-    history = pd.read_csv(folder / HISTORY, float_precision="round_trip")
+    history = pd.read_csv(folder / HISTORY)
     return SearchResult(load(folder, space), read_json(folder / METRICS), history, folder)
 
 
@@ -147,9 +145,7 @@ def fit(
         return _scored(dataset, settings, test, **how)[0]
     with run_folder.claim(out, identity(dataset, settings), resume, overwrite):
         if not run_folder.is_finished(out):
-            result, predictions = _scored(
-                dataset, settings, test, checkpoints=out / run_folder.CHECKPOINTS, **how
-            )
+            result, predictions = _scored(dataset, settings, test, checkpoints=out / run_folder.CHECKPOINTS, **how)
             save(result.model, out, overwrite=True)
             write_text(out / HISTORY, result.history.to_csv(index=False))
             _write_scores(out, result.metrics, predictions)

@@ -19,18 +19,14 @@ _CUSTOMIZERS = {"carnas": CausalCustomizer, "graces": GracesCustomizer}
 _SELECTORS = {"ciga-v1": CIGA, "ciga-v2": CIGA, "dir": DIR, "gsat": GSAT}
 
 
-def build_network(
-    schema: Schema, settings: Settings, architecture: Mapping[str, str] | None = None
-) -> Network:
+def build_network(schema: Schema, settings: Settings, architecture: Mapping[str, str] | None = None) -> Network:
     """An untrained network. `architecture` is the operator by layer that DARTS or random search chose."""
     if settings.method in _CUSTOMIZERS:
         net = Backbone(schema, settings, lambda label: Mixture(candidates(settings), label))
         return Customized(net, _CUSTOMIZERS[settings.method](schema, settings, choices_of(net)))
     if settings.method in _SELECTORS:
         return _SELECTORS[settings.method](schema, settings)
-    return Plain(
-        Backbone(schema, settings, fixed_layers(architecture or settings.method, settings.width)), schema
-    )
+    return Plain(Backbone(schema, settings, fixed_layers(architecture or settings.method, settings.width)), schema)
 
 
 def check_fit(schema: Schema, settings: Settings) -> None:
@@ -40,8 +36,6 @@ def check_fit(schema: Schema, settings: Settings) -> None:
         raise SettingsError("The forest needs molecules with SMILES, and these graphs have none.")
     if schema.task.kind == "regression":
         if method in ("ciga-v1", "ciga-v2", "dir"):
-            raise SettingsError(
-                f"{method} needs class labels, and this task is regression. Try carnas or gsat."
-            )
+            raise SettingsError(f"{method} needs class labels, and this task is regression. Try carnas or gsat.")
         if method == "carnas" and settings.contrast:
             raise SettingsError("The contrastive term needs class labels: for regression, set contrast=0.")

@@ -110,10 +110,7 @@ class Model:
         if not self.members:
             raise DataError("A forest has neither edge scores nor architectures.")
         outputs = [
-            [
-                network.inspect(chunk.batch().to(next(network.parameters()).device))
-                for chunk in graphs.chunks()
-            ]
+            [network.inspect(chunk.batch().to(next(network.parameters()).device)) for chunk in graphs.chunks()]
             for network, _ in self.members
         ]
         prediction = _joined([[decode(out.logits, self.schema.task) for out in run] for run in outputs])

@@ -13,9 +13,16 @@ from carnas_nni.data.load import load_dataset
 _log = logging.getLogger(__name__)
 
 
+def load_given(data: Any, given: Mapping[str, Any]) -> Dataset:
+    """Load `data` under the checked settings `given`."""
+    options = data_settings(given)
+    # As keywords, they are refused for a data set that is read already.
+    return load_dataset(data, options, **options.model_dump(exclude_defaults=True) if isinstance(data, Dataset) else {})
+
+
 def read_data(data: Any, given: Mapping[str, Any]) -> Dataset:
-    """Load `data` under the checked settings `given`, and log what was found."""
-    dataset = load_dataset(data, data_settings(given))
+    """Load `data`, and log what was found."""
+    dataset = load_given(data, given)
     for note in dataset.notes:
         _log.info(note)
     _log.info(describe_parts(dataset).to_string())

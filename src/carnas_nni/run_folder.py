@@ -44,9 +44,7 @@ def check_free(folder: Path, resume: bool, overwrite: bool) -> None:
     if is_finished(folder):
         raise StorageError(f"{folder} holds a finished run. Choose another folder, or add --overwrite.")
     if any((folder / CHECKPOINTS).glob("*.safetensors")):
-        raise StorageError(
-            f"{folder} holds an unfinished run. Add --resume to go on, or --overwrite to start again."
-        )
+        raise StorageError(f"{folder} holds an unfinished run. Add --resume to go on, or --overwrite to start again.")
     if found := [name for name in _RESULTS if (folder / name).exists()]:
         raise StorageError(f"{folder} already holds {found[0]}. Choose another folder, or add --overwrite.")
 

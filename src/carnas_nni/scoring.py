@@ -58,17 +58,14 @@ def _inner_details(seen: Inspection, graphs: Graphs) -> dict[str, Any]:
         details["edge_roc_auc"] = flat_roc_auc(graphs.edge_truth.numpy(), seen.edge_score)
     if layers := list(seen.architecture.values()):
         details["architecture_std"] = float(np.mean([weights.std(0).mean() for weights in layers]))
-        details["same_top_operator"] = float(
-            np.mean([np.bincount(w.argmax(1)).max() / len(w) for w in layers])
-        )
+        details["same_top_operator"] = float(np.mean([np.bincount(w.argmax(1)).max() / len(w) for w in layers]))
     return details
 
 
-def score_parts(
-    model: Model, dataset: Dataset, parts: Iterable[str]
-) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def score_parts(model: Model, dataset: Dataset, parts: Iterable[str]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The headline score under each part's name, with details under `parts`; and `<part>.y` and `<part>.pred`."""
-    task, metrics, details, arrays = dataset.schema.task, {}, {}, {}
+    task, metrics, details = dataset.schema.task, {}, {}
+    arrays: dict[str, np.ndarray] = {}
     constant = constant_prediction(task, _labels(dataset.part("train")))
     for part in parts:
         graphs, smiles = dataset.part(part), dataset.part_smiles(part)

@@ -76,7 +76,7 @@ def save(model: Model, path: str | os.PathLike[str], *, overwrite: bool = False)
         data=model.schema,
         settings=model.settings,
         domain=model.domain,
-        architectures=tuple(m.architecture and dict(m.architecture) for m in model.members),
+        architectures=tuple(dict(m.architecture) if m.architecture else None for m in model.members),
         own_space=model.own_space,
     )
     write_bytes(folder / WEIGHTS, weights)
@@ -86,11 +86,7 @@ def save(model: Model, path: str | os.PathLike[str], *, overwrite: bool = False)
 def read_header(folder: Path) -> Header:
     path = folder / HEADER
     if not path.is_file():
-        hint = (
-            f" The study's best model is in {folder / 'best'}."
-            if (folder / "best" / HEADER).is_file()
-            else ""
-        )
+        hint = f" The study's best model is in {folder / 'best'}." if (folder / "best" / HEADER).is_file() else ""
         raise StorageError(f"{folder} holds no model: there is no {HEADER} in it.{hint}")
     content = read_json(path)
     found = content.get("format_version") if isinstance(content, dict) else None
@@ -104,9 +100,7 @@ def read_header(folder: Path) -> Header:
         return Header.model_validate(content)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise StorageError(
-            f"{path} is damaged: {'.'.join(map(str, problem['loc']))}: {problem['msg']}."
-        ) from None
+        raise StorageError(f"{path} is damaged: {'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
 
 
 def read_model(folder: Path, header: Header, build: Callable[[Architecture], Network]) -> Model:
@@ -117,9 +111,7 @@ def read_model(folder: Path, header: Header, build: Callable[[Architecture], Net
     except OSError as error:
         raise StorageError(f"Cannot read {path}: {error.strerror}.") from error
     if hashlib.sha256(weights).hexdigest() != header.weights_sha256:
-        raise StorageError(
-            f"{path} is damaged or belongs to another model: its checksum is not the one in {HEADER}."
-        )
+        raise StorageError(f"{path} is damaged or belongs to another model: its checksum is not the one in {HEADER}.")
     tensors = safetensors.torch.load(weights)
     members = []
     for k, architecture in enumerate(header.architectures):

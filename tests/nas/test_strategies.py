@@ -30,7 +30,10 @@ class OwnSpace(ModelSpace):
         super().__init__()
         self.stem = nn.Linear(4, width)
         self.convs = nn.ModuleList(
-            LayerChoice({"cheb": ChebConv(width, width, 2), "tag": TAGConv(width, width), "v2": GATv2Conv(width, width)}, label="conv")
+            LayerChoice(
+                {"cheb": ChebConv(width, width, 2), "tag": TAGConv(width, width), "v2": GATv2Conv(width, width)},
+                label="conv",
+            )
             for _ in range(2)
         )
         self.head = LayerChoice([nn.Linear(width, 3), nn.Sequential(nn.Tanh(), nn.Linear(width, 3))], label="head")
@@ -64,10 +67,16 @@ class OwnSteps(LightningModule):
 
 def own_evaluator():
     graphs = [
-        Data(x=torch.rand(5, 4), edge_index=torch.randint(5, (2, 8)), y=torch.tensor([k % 3]), number=k) for k in range(30)
+        Data(x=torch.rand(5, 4), edge_index=torch.randint(5, (2, 8)), y=torch.tensor([k % 3]), number=k)
+        for k in range(30)
     ]
-    trainer = Trainer(max_epochs=2, logger=False, enable_checkpointing=False, enable_progress_bar=False, num_sanity_val_steps=0)
-    loaders = {"train_dataloaders": DataLoader(graphs[:20], 8, shuffle=True), "val_dataloaders": DataLoader(graphs[20:], 8)}
+    trainer = Trainer(
+        max_epochs=2, logger=False, enable_checkpointing=False, enable_progress_bar=False, num_sanity_val_steps=0
+    )
+    loaders = {
+        "train_dataloaders": DataLoader(graphs[:20], 8, shuffle=True),
+        "val_dataloaders": DataLoader(graphs[20:], 8),
+    }
     return Lightning(OwnSteps(), trainer, **loaders)
 
 

@@ -70,7 +70,9 @@ def test_absent_edges_do_not_count_towards_degrees_or_attention(name, seed):
     x, kept = torch.randn(batch.num_nodes, WIDTH, requires_grad=True), torch.rand(batch.num_edges) < 0.6
     ours = layer(Messages(Subgraph(Topology(batch, PLAIN), kept.float()), Rows(x), None))
     batch.edge_index = remove_self_loops(batch.edge_index[:, kept])[0]
-    assert_same_with_gradients(ours, Stock(layer, False)(Messages(Subgraph(Topology(batch, PLAIN)), Rows(x), None)), [x])
+    assert_same_with_gradients(
+        ours, Stock(layer, False)(Messages(Subgraph(Topology(batch, PLAIN)), Rows(x), None)), [x]
+    )
 
 
 @given(seed=seeds)
@@ -86,7 +88,7 @@ def test_readouts_equal_pyg(seed):
 @given(schema=schemas, seed=seeds, edges=st.sampled_from([None, None, 0]))
 def test_the_fast_mixture_equals_stock_layers_mixed_by_the_general_path(schema, seed, edges):
     torch.manual_seed(seed)
-    fast = network(schema, norm="layer", virtual_node=True, readout="mean,sum", guide="none", gate_noise=0, dropout=0, head_dropout=0)
+    fast = network(schema, norm="layer", virtual_node=True, readout="mean,sum", dropout=0)
     stock, batch = with_stock_layers(fast, edges=bool(schema.edges.columns)), random_batch(schema, edges=edges)
     assert_close(fast(batch), stock(batch), atol=1e-4, rtol=1e-4)
     for model in (fast, stock):

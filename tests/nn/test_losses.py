@@ -55,7 +55,10 @@ def test_architecture_variance():
 def test_mixing_logits_equals_equations_10_12_and_15():
     torch.manual_seed(0)
     h_c, h_s, prototypes = torch.randn(5, 4), torch.randn(7, 4), torch.randn(6, 4)
-    literal = [torch.stack([(prototypes @ (0.7 * c + 0.3 * s)).softmax(0) for s in h_s]).var(0, correction=0).sum() for c in h_c]
+    literal = [
+        torch.stack([(prototypes @ (0.7 * c + 0.3 * s)).softmax(0) for s in h_s]).var(0, correction=0).sum()
+        for c in h_c
+    ]
     assert losses.architecture_variance(h_c @ prototypes.T, h_s @ prototypes.T, 0.3) == approx(sum(literal) / 5)
 
 

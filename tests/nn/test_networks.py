@@ -15,8 +15,13 @@ from carnas_nni.schema import Featuriser, Schema
 
 CODED = Schema(nodes=KINDS["codes"], edges=KINDS["codes"], task=THREE)
 MOLECULES = Schema(nodes=ATOMS, edges=BONDS, task=BINARY, featuriser=Featuriser())
-EXTRAS = {"gates": "soft", "gate_noise": 1, "bottleneck": 1, "guide": "both", "contrast": 1, "virtual_node": True}
-VARIANTS = [*({"method": method} for method in NEURAL), {"preset": "paper"}, EXTRAS, {"method": "ciga-v2", "preset": "ciga"}]
+EXTRAS = {"gates": "weighted", "guide": False, "contrast": 1, "virtual_node": True}
+VARIANTS = [
+    *({"method": method} for method in NEURAL),
+    {"preset": "paper"},
+    EXTRAS,
+    {"method": "ciga-v2", "preset": "ciga"},
+]
 each_variant = pytest.mark.parametrize("variant", VARIANTS, ids=lambda v: ",".join(map(str, v.values())))
 
 

@@ -37,6 +37,9 @@ def test_the_parts_weight_their_own_edges_and_hold_the_nodes_that_these_touch():
     assert rest.gate.tolist() == [0, 0, 0.75, 1]
     assert causal.node_weight.tolist() == [1, 1, 1, 0, 0, 1]
     assert rest.node_weight.tolist() == [0, 0, 1, 1, 1, 0]
+    causal, rest = split(PATH, torch.tensor([0.75, 0.5, 0.25, 0.0]), torch.tensor([True, True, False, False]), True)
+    assert causal.node_weight.tolist() == [0.75, 0.75, 0.5, 0, 0, 1]
+    assert rest.node_weight.tolist() == [0, 0, 0.75, 1, 1, 0]
 
 
 def test_each_chunk_is_updated_from_itself_alone():

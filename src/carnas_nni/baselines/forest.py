@@ -21,9 +21,7 @@ def morgan_counts(smiles: Sequence[str], schema: Schema) -> np.ndarray:
     generator = rdFingerprintGenerator.GetMorganGenerator(radius=RADIUS, fpSize=BITS)
     counts = np.zeros((len(smiles), BITS), np.uint8)
     for row, text in enumerate(smiles):
-        counts[row] = generator.GetCountFingerprintAsNumPy(parse_smiles(text, schema.featuriser)).clip(
-            max=255
-        )
+        counts[row] = generator.GetCountFingerprintAsNumPy(parse_smiles(text, schema.featuriser)).clip(max=255)
     return counts
 
 
@@ -59,9 +57,7 @@ class Grove:
             children=children.astype(np.int32),
             feature=np.concatenate([tree.feature for tree in trees]).clip(0).astype(np.int16),
             threshold=np.concatenate([tree.threshold for tree in trees]).clip(0).astype(np.uint8),
-            values=np.concatenate(
-                [tree.value[tree.children_left < 0, :, 0] for tree in trees], dtype=np.float32
-            ),
+            values=np.concatenate([tree.value[tree.children_left < 0, :, 0] for tree in trees], dtype=np.float32),
         )
 
     def predict(self, counts: np.ndarray) -> np.ndarray:
@@ -90,9 +86,7 @@ class Forest:
     groves: tuple[Grove, ...]
 
     @classmethod
-    def fit(
-        cls, smiles: Sequence[str], y: np.ndarray, schema: Schema, trees: int, seed: int, jobs: int
-    ) -> "Forest":
+    def fit(cls, smiles: Sequence[str], y: np.ndarray, schema: Schema, trees: int, seed: int, jobs: int) -> "Forest":
         from sklearn.ensemble import RandomForestRegressor
 
         counts, targets = sparse.csr_array(morgan_counts(smiles, schema)), _targets(y, schema.task)
@@ -119,11 +113,7 @@ class Forest:
         return out * task.scale + task.mean if task.kind == "regression" else out
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {
-            f"{k}.{f.name}": getattr(grove, f.name)
-            for k, grove in enumerate(self.groves)
-            for f in fields(Grove)
-        }
+        return {f"{k}.{f.name}": getattr(grove, f.name) for k, grove in enumerate(self.groves) for f in fields(Grove)}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray], schema: Schema) -> "Forest":

@@ -30,9 +30,7 @@ class GracesCustomizer(Customizer):
     def __init__(self, schema: Schema, settings: Settings, choices: Mapping[str, Sequence[str]]) -> None:
         super().__init__(schema, settings.mean_architecture)
         self.settings = settings
-        self.encoder = ChunkedGIN(
-            schema, settings.scorer_depth, settings.scorer_width, settings.chunks, settings.norm
-        )
+        self.encoder = ChunkedGIN(schema, settings.scorer_depth, settings.scorer_width, settings.chunks, settings.norm)
         width = settings.scorer_width * len(settings.readout)
         self.classifier, self.degrees = nn.Linear(width, schema.task.outputs), nn.Linear(width, 3)
         self.prototypes = Prototypes(choices, width, settings.temperature)
@@ -46,8 +44,6 @@ class GracesCustomizer(Customizer):
         encoder = label_loss(self.classifier(found.embedding), y, self.schema.task)
         degree, op = degree_loss(self.degrees(found.embedding), found.view), self.prototypes.loss()
         main = sigma(*clock, *_MAIN_WEIGHT)
-        total = main * pred + (1 - main) * (
-            encoder + self.settings.theta1 * degree + self.settings.theta2 * op
-        )
+        total = main * pred + (1 - main) * (encoder + self.settings.theta1 * degree + self.settings.theta2 * op)
         terms = {"pred": pred, "encoder": encoder, "degree": degree, "op": op}
         return terms | {"sigma": pred.new_full((), main), "loss": total}

@@ -1,12 +1,12 @@
 """GSAT: graph stochastic attention (Miao et al., ICML 2022)."""
 
+import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
 from carnas_nni.baselines.selector import Selector
 from carnas_nni.nn.losses import bernoulli_divergence, label_loss
 from carnas_nni.nn.network import Clock, Output
-from carnas_nni.nn.scorer import with_noise
 from carnas_nni.nn.subgraph import Subgraph, top_share
 from carnas_nni.nn.topology import Topology
 
@@ -22,11 +22,11 @@ class GSAT(Selector):
     def inspect(self, data: Data) -> Output:
         topology = Topology(data, self.schema)
         _, logits = self.edge_logits(topology)
-        attention = (with_noise(logits, topology, 1.0) if self.training else logits).sigmoid()
+        # Logistic noise, one draw for both directions of an edge, makes the sigmoid a relaxed Bernoulli sample.
+        noise = torch.rand_like(logits).logit(1e-6).index_select(0, topology.pairs[1]) if self.training else 0
+        attention = (logits + noise).sigmoid()
         pooled = self.classifier.encode(Subgraph(topology, gate=attention))
-        return Output(
-            self.classifier.head(pooled), attention, top_share(topology, logits, self.settings.ratio)
-        )
+        return Output(self.classifier.head(pooled), attention, top_share(topology, logits, self.settings.ratio))
 
     def losses(self, data: Data, clock: Clock) -> dict[str, Tensor]:
         output = self.inspect(data)

@@ -11,9 +11,7 @@ from carnas_nni.cli.scores import echo_scores
 
 @click.command("search", cls=ListCommand)
 @click.argument("data")
-@click.option(
-    "--out", required=True, type=click.Path(path_type=Path), metavar="RUN", help="The run's folder."
-)
+@click.option("--out", required=True, type=click.Path(path_type=Path), metavar="RUN", help="The run's folder.")
 @method_and_seed
 @setting_options
 @click.option("--resume", is_flag=True, help="Go on with the run in RUN.")

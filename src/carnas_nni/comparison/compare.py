@@ -151,5 +151,7 @@ def compare(
         if isinstance(result, Exception):
             errors[job.folder] = str(result) if isinstance(result, CarnasError) else repr(result)
         cell, outcome = waiting[job.folder], f"failed: {errors[job.folder]}" if job.folder in errors else "done"
-        _log.info("[%d/%d] %s on %s, seed %d: %s", count, len(jobs), cell.method, cell.dataset, cell.settings.seed, outcome)
+        _log.info(
+            "[%d/%d] %s on %s, seed %d: %s", count, len(jobs), cell.method, cell.dataset, cell.settings.seed, outcome
+        )
     return _write(folder, cells, datasets, errors)

@@ -14,11 +14,22 @@ _PAPER_FOUR = {
 }
 
 _MOLECULES: dict[str, Values] = {
-    "default": {"space": "molecules"},
+    "default": {"space": "molecules", "gates": "weighted", "bottleneck": 0.1},
     "paper": {"space": "paper-molecules", "epochs": 100, "batch_size": 128, "scorer_width": 128, "encoder_width": 16},
 }
 _GRAPHS: dict[str, Values] = {
-    "default": {"space": "graphs", "epochs": 30, "lr": 3e-3, "ratio": 0.25},
+    "default": {
+        "space": "graphs",
+        "epochs": 30,
+        "lr": 5e-3,
+        "ratio": 0.25,
+        "t": 0.25,
+        "gates": "soft",
+        "bottleneck": 0.1,
+        "guide": True,
+        "scorer_depth": 3,
+        "encoder_depth": 3,
+    },
     "paper": {"space": "paper-graphs", "epochs": 100, "batch_size": 128, "lr": 3e-3, "ratio": 0.25},
 }
 

@@ -8,18 +8,14 @@ from carnas_nni.config.data import DataSettings
 from carnas_nni.schema import Frozen
 
 OperatorName = Literal["gcn", "gat", "gin", "sage", "graphconv", "mlp"]
-Method = Literal["carnas", "darts", "random", "graces", "ciga-v1", "ciga-v2", "dir", "gsat", OperatorName, "forest"]  # fmt: skip
+Method = Literal["carnas", "darts", "random", "graces", "ciga-v1", "ciga-v2", "dir", "gsat", OperatorName, "forest"]
 Readout = Literal["mean", "max", "sum"]
 
 
 def _distinct_names(value: Any) -> Any:
     """Take `a,b` for `[a, b]`, and drop repeats."""
     names = value.split(",") if isinstance(value, str) else value
-    return (
-        tuple(dict.fromkeys(str(n).strip().lower() for n in names))
-        if isinstance(names, list | tuple)
-        else value
-    )
+    return tuple(dict.fromkeys(str(n).strip().lower() for n in names)) if isinstance(names, list | tuple) else value
 
 
 Names = BeforeValidator(_distinct_names)
@@ -38,14 +34,11 @@ class SpaceSettings(Frozen):
     readout: Annotated[tuple[Readout, ...], Names] = Field(
         ("mean", "max"), min_length=1, description="Poolings, concatenated."
     )
-    readout_layers: Literal["all", "last"] = Field(
-        "all", description="Pool the input and each layer, or the last."
-    )
+    readout_layers: Literal["all", "last"] = Field("all", description="Pool the input and each layer, or the last.")
     virtual_node: bool = Field(False, description="Send each graph's mean state to its nodes between layers.")
     norm: Literal["layer", "batch"] = Field("layer", description="Normalisation after each layer.")
     residual: bool = Field(True, description="Add each layer's input to its output.")
     dropout: float = Field(0.0, ge=0, lt=1, description="Dropout on node states.")
-    head_dropout: float = Field(0.0, ge=0, lt=1, description="Dropout on the pooled state.")
 
 
 class TrainingSettings(Frozen):
@@ -74,25 +67,18 @@ class CarnasSettings(Frozen):
     cpred: float = Field(1.0, ge=0, description="Weight of L_cpred (16).")
     sigma_start: float = Field(0.1, ge=0, le=1, description="Weight of L_pred in the first epoch (17).")
     sigma_end: float = Field(0.7, ge=0, le=1, description="What that weight rises towards (17).")
-    interventions: int = Field(
-        64, ge=1, le=4096, description="Most non-causal parts mixed into a graph (10)."
-    )
+    interventions: int = Field(64, ge=1, le=4096, description="Most non-causal parts mixed into a graph (10).")
     chunks: int = Field(4, ge=1, description="Chunks of the scorer's state (4).")
     scorer_depth: int = Field(2, ge=1, le=64, description="Layers of the scorer's GNN (4).")
     scorer_width: int = Field(32, ge=1, le=4096, description="Width of that GNN and of the edge MLP (4, 5).")
     encoder_depth: int = Field(2, ge=1, le=64, description="Layers of the subgraph encoder (7).")
     encoder_width: int = Field(32, ge=1, le=4096, description="Width of the subgraph encoder (7).")
     temperature: float = Field(1.0, gt=0, description="Divides the logits of the operator weights (12).")
-    gates: Literal["hard", "soft"] = Field(
-        "hard", description="The encoder sees each part's own edges, or all edges weighted by their score."
-    )
-    gate_noise: float = Field(
-        0.0, ge=0, description="Scale of the logistic noise on edge logits in training."
+    gates: Literal["hard", "weighted", "soft"] = Field(
+        "hard", description="Scores weight each part's messages; also its readout; or both, without a cut."
     )
     bottleneck: float = Field(0.0, ge=0, description="Weight of the scores' divergence from Bernoulli(t).")
-    guide: Literal["none", "messages", "readout", "both"] = Field(
-        "none", description="Where the per-graph network is weighted by the edge scores."
-    )
+    guide: bool = Field(False, description="The scores also weight the nodes in the per-graph network's readout.")
     contrast: float = Field(0.0, ge=0, description="Weight of CIGA's contrastive term on H_c.")
     freeze_scorer: bool = Field(False, description="Leave the edge scorer at its random start.")
     mean_architecture: bool = Field(False, description="Give every graph the mean architecture.")
@@ -108,9 +94,7 @@ class RivalSettings(Frozen):
     ciga_input: Literal["raw", "feat"] = Field(
         "raw", description="CIGA's classifier reads the raw features, or the featuriser's states."
     )
-    ciga_detach: bool = Field(
-        False, description="The hinge trains only its own head, as in the authors' scripts."
-    )
+    ciga_detach: bool = Field(False, description="The hinge trains only its own head, as in the authors' scripts.")
     gsat_ratio: float = Field(0.7, gt=0, lt=1, description="Where GSAT's prior ends.")
     darts_share: float = Field(0.2, gt=0, lt=1, description="Share of the training split for DARTS's alphas.")
     darts_lr: float = Field(3e-3, gt=0, description="Learning rate of DARTS's alphas.")

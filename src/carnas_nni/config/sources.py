@@ -140,9 +140,7 @@ def resolve(given: Mapping[str, Any], name: str, molecules: bool) -> Settings:
     preset = preset_values(given.get("preset", "default"), given.get("method", "carnas"), name, molecules)
     settings = _validate(_space_values(preset["space"]) | preset | dict(given))
     if settings.scorer_width % settings.chunks:
-        raise SettingsError(
-            f"scorer_width ({settings.scorer_width}) must be a multiple of chunks ({settings.chunks})."
-        )
+        raise SettingsError(f"scorer_width ({settings.scorer_width}) must be a multiple of chunks ({settings.chunks}).")
     return settings
 
 

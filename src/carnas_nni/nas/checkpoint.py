@@ -24,16 +24,12 @@ def _optimised(trainer: Trainer) -> Iterator[tuple[str, torch.optim.Optimizer, T
                 yield names[parameter], optimizer, parameter
 
 
-def write_checkpoint(
-    path: Path, trainer: Trainer, history: list[dict[str, Any]], kept: dict[str, Tensor]
-) -> None:
+def write_checkpoint(path: Path, trainer: Trainer, history: list[dict[str, Any]], kept: dict[str, Tensor]) -> None:
     module = trainer.lightning_module
     tensors = {f"model/{key}": tensor for key, tensor in module.state_dict().items()}
     tensors |= {f"kept/{key}": tensor for key, tensor in kept.items()}
     for name, optimizer, parameter in _optimised(trainer):
-        tensors |= {
-            f"adam/{name}/{key}": tensor for key, tensor in optimizer.state.get(parameter, {}).items()
-        }
+        tensors |= {f"adam/{name}/{key}": tensor for key, tensor in optimizer.state.get(parameter, {}).items()}
     tensors["random/cpu"] = torch.get_rng_state()
     if module.device.type == "cuda":
         tensors["random/cuda"] = torch.cuda.get_rng_state(module.device)

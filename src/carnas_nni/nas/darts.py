@@ -51,19 +51,13 @@ class DARTS(strategy.DARTS):
         keys = ("arc_learning_rate", "gradient_clip_val", "log_prob_every_n_step", "warmup_epochs", "penalty")
         return DartsModule(training_module, **{key: getattr(self, key) for key in keys})
 
-    def train_dataloader(
-        self, train_dataloader_fn: Callable[[], Any], val_dataloader_fn: Callable[[], Any]
-    ) -> Any:
+    def train_dataloader(self, train_dataloader_fn: Callable[[], Any], val_dataloader_fn: Callable[[], Any]) -> Any:
         loader = train_dataloader_fn()
         count = len(loader.graphs if isinstance(loader, Loader) else loader.dataset)
         if count < 2:
-            raise SettingsError(
-                "DARTS needs two training graphs: one for the weights, one for the architecture."
-            )
+            raise SettingsError("DARTS needs two training graphs: one for the weights, one for the architecture.")
         order, held = torch.randperm(count), min(max(round(self.share * count), 1), count - 1)
         return {"train": _slice(loader, order[held:]), "val": _slice(loader, order[:held])}
 
-    def val_dataloader(
-        self, train_dataloader_fn: Callable[[], Any], val_dataloader_fn: Callable[[], Any]
-    ) -> Any:
+    def val_dataloader(self, train_dataloader_fn: Callable[[], Any], val_dataloader_fn: Callable[[], Any]) -> Any:
         return val_dataloader_fn()

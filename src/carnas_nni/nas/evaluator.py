@@ -45,9 +45,7 @@ def quiet_lightning() -> Iterator[None]:
 def choose_device(name: str) -> torch.device:
     device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise SettingsError(
-            f"device={name!r}, but {torch.cuda.device_count()} GPUs are visible. Use device=auto."
-        )
+        raise SettingsError(f"device={name!r}, but {torch.cuda.device_count()} GPUs are visible. Use device=auto.")
     return device
 
 
@@ -88,14 +86,10 @@ class GraphEvaluator(Lightning):
         settings: Training settings, such as `epochs`, `batch_size` and `lr`.
     """
 
-    def __init__(
-        self, data: Any, preset: str = "default", progress: str | None = "training", **settings: Any
-    ) -> None:
+    def __init__(self, data: Any, preset: str = "default", progress: str | None = "training", **settings: Any) -> None:
         given = check({"preset": preset}) | check(settings, TrainingSettings)
         self.dataset = load_dataset(data)
-        self.settings: Settings = resolve(
-            given, self.dataset.name, self.dataset.schema.featuriser is not None
-        )
+        self.settings: Settings = resolve(given, self.dataset.name, self.dataset.schema.featuriser is not None)
         steps, device = (
             Supervised(self.dataset.schema.task, self.settings),
             choose_device(self.settings.device),
@@ -107,7 +101,12 @@ class GraphEvaluator(Lightning):
                 accelerator=device.type,
                 devices=[device.index or 0] if device.type == "cuda" else 1,
                 plugins=[LightningEnvironment()],  # one process, also inside a cluster's job
-                callbacks=[FastHost(), self.monitor, *([Progress(steps, progress)] if progress else []), _KeepSignals()],
+                callbacks=[
+                    FastHost(),
+                    self.monitor,
+                    *([Progress(steps, progress)] if progress else []),
+                    _KeepSignals(),
+                ],
                 logger=False,
                 enable_checkpointing=False,
                 enable_progress_bar=False,
@@ -115,9 +114,7 @@ class GraphEvaluator(Lightning):
                 num_sanity_val_steps=0,
             )
         train = Loader(self.dataset.part("train"), self.settings.batch_size, shuffle=True)
-        super().__init__(
-            steps, trainer, train_dataloaders=train, val_dataloaders=_Chunks(self.dataset.part("valid"))
-        )
+        super().__init__(steps, trainer, train_dataloaders=train, val_dataloaders=_Chunks(self.dataset.part("valid")))
 
     @torch.no_grad()
     def score(self, model: nn.Module, part: str = "valid") -> float | None:

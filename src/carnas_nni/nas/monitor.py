@@ -38,7 +38,7 @@ class Monitor(Callback):
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self.checkpoint is not None and self.checkpoint.exists():
             self.history, self._kept = restore_checkpoint(self.checkpoint, trainer)
-            epochs = trainer.fit_loop.epoch_progress.current
+            epochs: Any = trainer.fit_loop.epoch_progress.current
             epochs.processed = epochs.completed = self.settings.epochs if self._stale() else len(self.history)
         self._origin = time.process_time() - (self.history[-1]["cpu_elapsed"] if self.history else 0)
 
@@ -69,9 +69,7 @@ class Monitor(Callback):
         if self._terms:  # no validation has run, as under NNI's stock DARTS
             self._close_training(trainer)
         elif math.isnan(self.steps.valid):
-            raise TrainingError(
-                f"The validation predictions of epoch {epoch} are not finite. Try a lower lr."
-            )
+            raise TrainingError(f"The validation predictions of epoch {epoch} are not finite. Try a lower lr.")
         times = {"cpu_seconds": self._seconds, "cpu_elapsed": time.process_time() - self._origin}
         self.history.append({"epoch": epoch, "valid": self.steps.valid, **times, **self._means})
         self._keep(pl_module.state_dict(), epoch)
@@ -91,9 +89,7 @@ class Monitor(Callback):
 
     def _stale(self) -> bool:
         patience = self.settings.patience
-        return bool(
-            patience and len(self.history) - max(self._best_epoch(), self.settings.min_epochs) >= patience
-        )
+        return bool(patience and len(self.history) - max(self._best_epoch(), self.settings.min_epochs) >= patience)
 
     def _keep(self, state: dict[str, Tensor], epoch: int) -> None:
         """Update the weights that `select` asks for."""

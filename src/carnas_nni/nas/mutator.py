@@ -38,20 +38,14 @@ class PerGraphLayer(LayerChoice, BaseSuperNetModule, PerGraph):
         return {} if self.label in memo else {self.label: self.names[int(self.summary.argmax())]}
 
     def export_probs(self, memo: dict[str, Any]) -> dict[str, Any]:
-        return (
-            {}
-            if self.label in memo
-            else {self.label: dict(zip(self.names, self.summary.tolist(), strict=True))}
-        )
+        return {} if self.label in memo else {self.label: dict(zip(self.names, self.summary.tolist(), strict=True))}
 
 
 def _before_forward(space: Any, args: tuple[Any, ...]) -> tuple[Any, ...] | None:
     if not per_graph_layers(space):  # an exported instance, with one architecture for all graphs
         return None
     if not args or not isinstance(args[0], Data):
-        raise TrainingError(
-            f"CARNAS needs a model that is called on a PyG batch: {type(space).__name__}(batch)."
-        )
+        raise TrainingError(f"CARNAS needs a model that is called on a PyG batch: {type(space).__name__}(batch).")
     data, found = space.carnas_customizer.assign(space, args[0])
     if space.carnas_record is not None:
         space.carnas_record.append(found)

@@ -24,9 +24,7 @@ def rebuild(space: Any) -> Any:
     return type(space)(*copy.deepcopy(space.trace_args), **copy.deepcopy(space.trace_kwargs))
 
 
-def own_network(
-    space: Any, schema: Schema, settings: Settings, architecture: Mapping[str, Any] | None
-) -> Network:
+def own_network(space: Any, schema: Schema, settings: Settings, architecture: Mapping[str, Any] | None) -> Network:
     """An untrained network on `space`: per graph, or else fixed to `architecture`."""
     if architecture is not None:
         with model_context(dict(architecture)):

@@ -26,9 +26,7 @@ class GraphSpace(ModelSpace):
         given = gather(preset=preset, **({"space": space} if space else {}), **check(settings, SpaceSettings))
         dataset = load_dataset(data)
         shape = resolve(given, dataset.name, dataset.schema.featuriser is not None)
-        self.backbone = Backbone(
-            dataset.schema, shape, lambda label: LayerChoice(candidates(shape), label=label)
-        )
+        self.backbone = Backbone(dataset.schema, shape, lambda label: LayerChoice(candidates(shape), label=label))
 
     def forward(self, data: Data) -> Tensor:
         """A PyG batch to logits `[G, outputs]`."""

@@ -40,9 +40,7 @@ class CarnasModule(Validating):
         if not hasattr(model, "carnas_customizer"):
             if isinstance(model, GraphSpace):  # the customizer pools and normalises as the space does
                 space = model.backbone.space
-                self.settings = self.settings.model_copy(
-                    update={"readout": space.readout, "norm": space.norm}
-                )
+                self.settings = self.settings.model_copy(update={"readout": space.readout, "norm": space.norm})
             attach(model, CausalCustomizer(self.schema, self.settings, choices_of(model)))
         super().set_model(model)
 
@@ -102,9 +100,7 @@ class CARNAS(OneShotStrategy):
     ) -> None:
         super().__init__(mutation_hooks=mutation_hooks)
         four = {"t": t, "mu": mu, "theta1": theta1, "theta2": theta2}
-        self._given = check(
-            {key: value for key, value in four.items() if value is not None} | settings, CarnasSettings
-        )
+        self._given = check({key: value for key, value in four.items() if value is not None} | settings, CarnasSettings)
         self._task, self._clip = check({"task": task})["task"], gradient_clip_val
 
     def default_mutation_hooks(self) -> list[Callable[..., Any]]:
@@ -123,11 +119,7 @@ class CARNAS(OneShotStrategy):
             self._schema = evaluator.dataset.schema
             given = evaluator.settings.model_dump() | self._given
         else:
-            loader = (
-                evaluator.datamodule.train_dataloader()
-                if evaluator.datamodule
-                else evaluator.train_dataloaders
-            )
+            loader = evaluator.datamodule.train_dataloader() if evaluator.datamodule else evaluator.train_dataloaders
             self._schema = schema_of(loader or [], self._task)
             given = self._given
         self._settings = resolve(given | {"method": "carnas"}, "", self._schema.featuriser is not None)

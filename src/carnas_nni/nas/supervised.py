@@ -31,26 +31,20 @@ class Supervised(LightningModule):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
-        self._adam = torch.optim.AdamW(
-            trained, self.settings.lr, weight_decay=self.settings.weight_decay, fused=True
-        )
+        self._adam = torch.optim.AdamW(trained, self.settings.lr, weight_decay=self.settings.weight_decay, fused=True)
         return self._adam
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         # The rate is a function of the step, so a resumed run has no scheduler to restore.
         if self.settings.schedule == "cosine":
-            done = (
-                self.trainer.current_epoch + batch_idx / self.trainer.num_training_batches
-            ) / self.settings.epochs
+            done = (self.trainer.current_epoch + batch_idx / self.trainer.num_training_batches) / self.settings.epochs
             self._adam.param_groups[0]["lr"] = self.settings.lr * (1 + math.cos(math.pi * done)) / 2
 
     def _logits(self, batch: Data) -> Tensor:
         logits, wanted = self.model(batch), (batch.num_graphs, self.task.outputs)
         if not isinstance(logits, Tensor) or logits.shape != wanted:
             got = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
-            raise TrainingError(
-                f"The model must return [graphs, outputs], here {wanted}, but returned {got}."
-            )
+            raise TrainingError(f"The model must return [graphs, outputs], here {wanted}, but returned {got}.")
         return logits
 
     def training_step(self, batch: Data, batch_idx: int) -> dict[str, Tensor]:
@@ -65,9 +59,7 @@ class Supervised(LightningModule):
         y, logits = (torch.cat(parts).cpu() for parts in zip(*self._seen, strict=True))
         self._seen.clear()
         value = (
-            score(self.task, y.numpy(), decode(logits, self.task).numpy()).value
-            if logits.isfinite().all()
-            else None
+            score(self.task, y.numpy(), decode(logits, self.task).numpy()).value if logits.isfinite().all() else None
         )
         self.valid = math.nan if value is None else value
         self.log("valid", self.valid)

@@ -46,9 +46,7 @@ class Training:
         """The trained network. The caller's random state is left as it was."""
         searches = {"carnas": self._carnas, "darts": self._darts, "random": self._random}
         if self.space is not None and self.settings.method not in searches:
-            raise SettingsError(
-                f"{self.settings.method} does not search a ModelSpace. Use carnas, darts or random."
-            )
+            raise SettingsError(f"{self.settings.method} does not search a ModelSpace. Use carnas, darts or random.")
         with torch.random.fork_rng(devices=[]), quiet_lightning():
             torch.manual_seed(self.seed)
             return searches.get(self.settings.method, self._fixed)()
@@ -62,11 +60,7 @@ class Training:
         return {key: getattr(self.settings, key) for key in group.model_fields}
 
     def _new_space(self) -> Any:
-        return (
-            GraphSpace(self.dataset, **self._group(SpaceSettings))
-            if self.space is None
-            else rebuild(self.space)
-        )
+        return GraphSpace(self.dataset, **self._group(SpaceSettings)) if self.space is None else rebuild(self.space)
 
     def _fit(self, model: nn.Module, stage: str, strategy: Any = None, **changes: Any) -> Any:
         """Train `model` in place, and return the Lightning module that did it.

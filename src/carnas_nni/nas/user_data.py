@@ -25,7 +25,7 @@ def _task(y: Tensor, kind: TaskKind | None) -> Task:
         mean = y.double().nanmean(0).nan_to_num()
         scale = (y - mean).square().nanmean(0).sqrt().nan_to_num()
         scale = torch.where(scale > 0, scale, 1)
-        return Task(kind=kind, names=names, metric=metric, mean=mean.tolist(), scale=scale.tolist())
+        return Task(kind=kind, names=names, metric=metric, mean=(*mean.tolist(),), scale=(*scale.tolist(),))
     classes = tuple(map(str, range(max(int(known.max()) + 1, 2))))
     return Task(kind=kind, names=names, metric=metric, classes=(classes,) * len(names))
 
@@ -43,9 +43,5 @@ def schema_of(loader: Any, kind: TaskKind | None) -> Schema:
         values = torch.cat([batch[key] for batch in batches])
         return values.unsqueeze(1) if values.dim() == 1 else values
 
-    y = torch.cat(
-        [batch.y.reshape(batch.num_graphs if isinstance(batch, Batch) else 1, -1) for batch in batches]
-    )
-    return Schema(
-        nodes=infer_features(joined("x")), edges=infer_features(joined("edge_attr")), task=_task(y, kind)
-    )
+    y = torch.cat([batch.y.reshape(batch.num_graphs if isinstance(batch, Batch) else 1, -1) for batch in batches])
+    return Schema(nodes=infer_features(joined("x")), edges=infer_features(joined("edge_attr")), task=_task(y, kind))

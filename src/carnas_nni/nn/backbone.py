@@ -31,9 +31,7 @@ def candidates(space: SpaceSettings) -> dict[str, nn.Module]:
 
 def fixed_layers(architecture: str | Mapping[str, str], width: int) -> LayerMaker:
     """One operator for all layers, or one by label."""
-    return lambda label: OPERATORS[architecture if isinstance(architecture, str) else architecture[label]](
-        width
-    )
+    return lambda label: OPERATORS[architecture if isinstance(architecture, str) else architecture[label]](width)
 
 
 class Trunk(nn.Module):
@@ -43,15 +41,11 @@ class Trunk(nn.Module):
         embed_nodes: False for a trunk that is handed its first node states.
     """
 
-    def __init__(
-        self, schema: Schema, space: SpaceSettings, layer: LayerMaker, embed_nodes: bool = True
-    ) -> None:
+    def __init__(self, schema: Schema, space: SpaceSettings, layer: LayerMaker, embed_nodes: bool = True) -> None:
         super().__init__()
         self.space, width = space, space.width
         self.nodes = Embed(schema.nodes, width) if embed_nodes else nn.Identity()
-        self.edges = nn.ModuleList(
-            Embed(schema.edges, width) for _ in range(space.depth) if schema.edges.columns
-        )
+        self.edges = nn.ModuleList(Embed(schema.edges, width) for _ in range(space.depth) if schema.edges.columns)
         self.layers = nn.ModuleList(layer(label) for label in layer_labels(space))
         self.norms = nn.ModuleList(make_norm(space.norm, width) for _ in range(space.depth))
         self.virtual = nn.ModuleList(
@@ -68,9 +62,7 @@ class Trunk(nn.Module):
         states = [x]
         for k, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True)):
             edges = self.edges[k](graph.edges) if self.edges else None
-            update = dropout(
-                norm(layer(Messages(subgraph, nodes, edges))).relu_(), space.dropout, self.training
-            )
+            update = dropout(norm(layer(Messages(subgraph, nodes, edges))).relu_(), space.dropout, self.training)
             x = x + update if space.residual else update
             states.append(x)
             if k < len(self.virtual):
@@ -83,17 +75,13 @@ class Trunk(nn.Module):
 class Backbone(nn.Module):
     """A trunk, a readout and a linear head: from a PyG batch to logits `[G, outputs]`."""
 
-    def __init__(
-        self, schema: Schema, space: SpaceSettings, layer: LayerMaker, embed_nodes: bool = True
-    ) -> None:
+    def __init__(self, schema: Schema, space: SpaceSettings, layer: LayerMaker, embed_nodes: bool = True) -> None:
         super().__init__()
         self.schema, self.space = schema, space
         self.trunk = Trunk(schema, space, layer, embed_nodes)
         self.pooled_layers = space.depth + 1 if space.readout_layers == "all" else 1
         self.pooled_width = space.width * len(space.readout) * self.pooled_layers
-        self.head = nn.Sequential(
-            nn.Dropout(space.head_dropout), nn.Linear(self.pooled_width, schema.task.outputs)
-        )
+        self.head = nn.Linear(self.pooled_width, schema.task.outputs)
 
     def encode(self, subgraph: Subgraph, start: Tensor | None = None) -> Tensor:
         """`[G, pooled_width]`."""

@@ -10,7 +10,7 @@ from carnas_nni.nn import losses
 from carnas_nni.nn.customizer import Customization, Customizer, Prototypes
 from carnas_nni.nn.encoder import ChunkedGIN
 from carnas_nni.nn.network import Clock
-from carnas_nni.nn.scorer import EdgeMLP, with_noise
+from carnas_nni.nn.scorer import EdgeMLP
 from carnas_nni.nn.subgraph import Subgraph, node_weights, soft_part, split, top_share
 from carnas_nni.nn.topology import Topology
 from carnas_nni.schema import Schema
@@ -41,27 +41,19 @@ class CausalCustomizer(Customizer):
         self.classifier = nn.Linear(width, schema.task.outputs)
         self.prototypes = Prototypes(choices, width, settings.temperature)
 
-    def _view(self, whole: Subgraph, score: Tensor) -> Subgraph:
-        guide, topology = self.settings.guide, whole.topology
-        if guide == "none":
-            return whole
-        weights = None if guide == "messages" else node_weights(topology, score, isolated=1)
-        return Subgraph(topology, None, None if guide == "readout" else score, weights)
-
     def forward(self, topology: Topology) -> Customization:
         settings, whole = self.settings, Subgraph(topology)
         logits = self.scorer(whole)
-        if self.training and settings.gate_noise:
-            logits = with_noise(logits, topology, settings.gate_noise)
         score, causal = logits.sigmoid(), top_share(topology, logits, settings.t)
-        if settings.gates == "hard":
-            parts = split(topology, score, causal)
+        if settings.gates != "soft":
+            parts = split(topology, score, causal, settings.gates == "weighted")
         else:
             parts = soft_part(topology, score, isolated=1), soft_part(topology, 1 - score, isolated=0)
         seen = parts if self.training else parts[:1]
         h_c, *h_s = (part.pool(z, settings.readout) for part, z in zip(seen, self.encoder(seen), strict=True))
         spurious = h_s[0] if h_s else None
-        return Customization(self._view(whole, score), h_c, self.prototypes(h_c), spurious, score, causal)
+        view = Subgraph(topology, node_weight=node_weights(topology, score, isolated=1)) if settings.guide else whole
+        return Customization(view, h_c, self.prototypes(h_c), spurious, score, causal)
 
     def _architecture_loss(self, h_c: Tensor, h_s: Tensor) -> Tensor:
         if len(h_s) > self.settings.interventions:
@@ -77,9 +69,7 @@ class CausalCustomizer(Customizer):
             "arch": self._architecture_loss(found.embedding, found.spurious),
             "op": self.prototypes.loss(),
         }
-        rest = (
-            settings.cpred * terms["cpred"] + settings.theta1 * terms["arch"] + settings.theta2 * terms["op"]
-        )
+        rest = settings.cpred * terms["cpred"] + settings.theta1 * terms["arch"] + settings.theta2 * terms["op"]
         if settings.contrast:
             terms["contrast"] = losses.contrastive_loss(found.embedding, y, task)
             rest = rest + settings.contrast * terms["contrast"]

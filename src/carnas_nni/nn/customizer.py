@@ -41,9 +41,7 @@ class Prototypes(nn.Module):
     def __init__(self, choices: Mapping[str, Sequence[str]], width: int, temperature: float) -> None:
         super().__init__()
         self.labels, self.temperature = list(choices), temperature
-        self.vectors = nn.ParameterList(
-            torch.randn(len(names), width) / width**0.5 for names in choices.values()
-        )
+        self.vectors = nn.ParameterList(torch.randn(len(names), width) / width**0.5 for names in choices.values())
 
     def logits(self, embedding: Tensor) -> list[Tensor]:
         return [embedding @ vectors.T / self.temperature for vectors in self.vectors]

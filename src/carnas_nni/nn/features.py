@@ -52,12 +52,8 @@ class Embed(nn.Module):
             self.register_buffer("starts", sizes.cumsum(0) - sizes, persistent=False)
             self.weight = nn.Parameter(torch.randn(sum(features.codes), width) * 0.5 / len(sizes) ** 0.5)
         else:
-            self.register_buffer(
-                "mean", torch.tensor(features.mean or [0.0] * features.floats), persistent=False
-            )
-            self.register_buffer(
-                "scale", torch.tensor(features.scale or [1.0] * features.floats), persistent=False
-            )
+            self.register_buffer("mean", torch.tensor(features.mean or [0.0] * features.floats), persistent=False)
+            self.register_buffer("scale", torch.tensor(features.scale or [1.0] * features.floats), persistent=False)
             # The last row is the bias, which is all there is for graphs without features. It starts out larger than
             # the rest, so that a sum of messages shows the degree rather than the features' noise.
             spread = 0.1 / max(features.floats, 1) ** 0.5

@@ -55,15 +55,11 @@ class PerGraph(nn.Module):
 
     def forward(self, *args: Any, **kwargs: Any) -> Tensor:
         if self.assigned is None:
-            raise TrainingError(
-                f"{self.label!r} has no weights: call the whole model, once CARNAS has run on it."
-            )
+            raise TrainingError(f"{self.label!r} has no weights: call the whole model, once CARNAS has run on it.")
         candidates: list[Any] = [self.get_submodule(str(name)) for name in self.names]
         if all(isinstance(candidate, Operator) for candidate in candidates):
             return _mix_operators(candidates, self.assigned, *args, **kwargs)
-        return _mix_outputs(
-            [candidate(*args, **kwargs) for candidate in candidates], self.assigned, self.label
-        )
+        return _mix_outputs([candidate(*args, **kwargs) for candidate in candidates], self.assigned, self.label)
 
 
 class Mixture(PerGraph):

@@ -38,8 +38,3 @@ class EdgeMLP(nn.Module):
         sums = torch.zeros_like(logits).index_add_(0, pair, logits)
         counts = torch.zeros_like(logits).index_add_(0, pair, torch.ones_like(logits))
         return sums.index_select(0, pair) / counts.index_select(0, pair)
-
-
-def with_noise(logits: Tensor, topology: Topology, scale: float) -> Tensor:
-    """Add logistic noise, one draw for both directions of an edge. Its sigmoid is a relaxed Bernoulli sample."""
-    return logits + scale * torch.rand_like(logits).logit(1e-6).index_select(0, topology.pairs[1])

@@ -45,7 +45,9 @@ class Pattern:
     def times(self, values: Tensor, dense: Tensor) -> Tensor:
         """The product, outside autograd."""
         weights, offsets = self.rows.arrange(values), self.rows.offsets
-        return torch._embedding_bag_forward_only(dense, self._column_by_row, offsets, False, _SUM, False, weights, True)[0]
+        return torch._embedding_bag_forward_only(
+            dense, self._column_by_row, offsets, False, _SUM, False, weights, True
+        )[0]
 
     def transposed_times(self, values: Tensor, dense: Tensor) -> Tensor:
         return self._transposed.times(values, dense)

@@ -66,9 +66,7 @@ class Subgraph:
         pooled = []
         for kind in readout:
             if kind == "max":
-                pooled.append(
-                    segment_max(x if weight is None else x * weight.unsqueeze(1), pattern.rows)
-                )
+                pooled.append(segment_max(x if weight is None else x * weight.unsqueeze(1), pattern.rows))
             else:
                 values = self._shares if kind == "mean" else self.ones if weight is None else weight
                 pooled.append(product(pattern, values, x))
@@ -93,17 +91,22 @@ def top_share(topology: Topology, logits: Tensor, share: float) -> Tensor:
     return logits >= cut - TIE_TOLERANCE * (1 + cut.abs())
 
 
-def split(topology: Topology, score: Tensor, causal: Tensor) -> tuple[Subgraph, Subgraph]:
+def split(topology: Topology, score: Tensor, causal: Tensor, gate_nodes: bool = False) -> tuple[Subgraph, Subgraph]:
     """The causal part with messages weighted by `score`, and the rest by `1 - score`.
 
     The cut has no gradient, so these weights are what trains the scorer. A part holds the nodes that its
     edges touch. Nodes without any edge belong to the causal part, so that an ion is not an empty graph.
+
+    Args:
+        gate_nodes: Also weight each node in a readout, by its best edge in that part.
     """
+
+    def part(present: Tensor, gate: Tensor, isolated: float) -> Subgraph:
+        nodes = node_weights(topology, present * gate if gate_nodes else present, isolated)
+        return Subgraph(topology, present, gate, nodes)
+
     kept = causal.to(score.dtype)
-    return (
-        Subgraph(topology, kept, score, node_weights(topology, kept, isolated=1)),
-        Subgraph(topology, 1 - kept, 1 - score, node_weights(topology, 1 - kept, isolated=0)),
-    )
+    return part(kept, score, isolated=1), part(1 - kept, 1 - score, isolated=0)
 
 
 def soft_part(topology: Topology, score: Tensor, isolated: float) -> Subgraph:

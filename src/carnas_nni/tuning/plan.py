@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from carnas_nni.config.presets import Values, paper_setting
 from carnas_nni.config.settings import Settings
-from carnas_nni.config.sources import data_settings, gather, resolve
+from carnas_nni.config.sources import gather, resolve
 from carnas_nni.errors import SettingsError
 from carnas_nni.schema import Schema
 from carnas_nni.tuning.ranges import (
@@ -43,10 +43,10 @@ class StudyData:
 def read_study_data(data: Any, given: Values) -> StudyData:
     """Load `data`, and refuse a method that cannot learn it."""
     from carnas_nni.data.describe import describe_parts
-    from carnas_nni.data.load import load_dataset
     from carnas_nni.methods import check_fit
+    from carnas_nni.prepare import load_given
 
-    dataset = load_dataset(data, data_settings(given))
+    dataset = load_given(data, given)
     check_fit(dataset.schema, resolve(given, dataset.name, dataset.schema.featuriser is not None))
     notes = (*dataset.notes, describe_parts(dataset).to_string())
     return StudyData(dataset.name, dataset.digest, dataset.schema, notes, pickle.dumps(dataset))
