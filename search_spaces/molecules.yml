@@ -7,3 +7,4 @@ readout_layers: all   # `all` reads the input and every layer, `last` the last l
 virtual_node: true
 norm: layer           # layer or batch
 residual: true
+dropout: 0.2

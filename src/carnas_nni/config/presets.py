@@ -14,7 +14,7 @@ _PAPER_FOUR = {
 }
 
 _MOLECULES: dict[str, Values] = {
-    "default": {"space": "molecules", "gates": "weighted", "bottleneck": 0.1},
+    "default": {"space": "molecules", "epochs": 60, "gates": "weighted", "bottleneck": 0.1, "temperature": 4},
     "paper": {"space": "paper-molecules", "epochs": 100, "batch_size": 128, "scorer_width": 128, "encoder_width": 16},
 }
 _GRAPHS: dict[str, Values] = {
