@@ -21,6 +21,7 @@ from torch_geometric.data import Data
 from torch_geometric.explain import Explainer, Explanation, GNNExplainer, fidelity
 
 import carnas_nni
+from carnas_nni.config.data import DataSettings
 from carnas_nni.config.sources import data_settings, gather, parse_assignments
 from carnas_nni.data.dataset import Dataset
 
@@ -82,7 +83,8 @@ def quality(own: Explainer, graphs: list[Data], scores: list[Tensor]) -> np.ndar
 
 def measure(name: str, folder: Path, count: int, steps: int, settings: dict[str, Any]) -> Iterator[str]:
     dataset = load(name, settings)
-    result = carnas_nni.search(dataset, folder / name, resume=True, **settings)
+    training = {key: value for key, value in settings.items() if key not in DataSettings.model_fields}
+    result = carnas_nni.search(dataset, folder / name, resume=True, **training)
     model, test = result.model, dataset.parts["test"]
     torch.manual_seed(0)
     marked = test[has_marks(dataset)[test]]

@@ -3,7 +3,7 @@
 #   nnictl create --config examples/demo.yml   # NNI's page is open to your network, with no login
 experimentName: demo
 searchSpaceFile: ../search_spaces/ranges.yml
-maxTrialNumber: 6
+maxTrialNumber: 4
 trialConcurrency: 2
 experimentWorkingDirectory: ../runs/nni
 
@@ -15,7 +15,7 @@ tuner:
   codeDirectory: .
   classArgs:
     data: spmotif-0.9
-    settings: {spmotif_scale: 0.5, epochs: 30}
+    settings: {spmotif_scale: 0.5, epochs: 14}
 assessor:
   className: carnas_nni.tuning.tuner.OptunaAssessor
   codeDirectory: .

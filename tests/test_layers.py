@@ -14,7 +14,7 @@ PACKAGE = Path(carnas_nni.__file__).parent
 # From the bottom up. A part may import only those before it.
 LAYERS = """
     errors schema files config metrics run_folder executor data nn baselines methods domain model storage
-    nas _load scoring prepare _predict explaining _explain reporting fitting _search tuning comparison cli
+    nas _load scoring prepare _predict explaining reporting _explain fitting _search tuning comparison cli
 """.split()  # noqa: SIM905
 DOORS = {
     "nni.nas": {"nas"},

@@ -122,9 +122,10 @@ def test_any_batch_size_and_a_few_graphs_train(method, graphs, batch_size):
     assert np.isfinite(result.history["loss"]).all() and result.test is not None
 
 
-def test_a_loss_that_is_not_finite_stops_the_run_and_is_named(molecules):
+def test_a_loss_that_is_not_finite_stops_the_run_and_is_named(molecules, tmp_path):
     with pytest.raises(CarnasError, match=r"loss term '\w+' became (nan|inf) in step \d of epoch 1"):
-        train(molecules, lr=1e30)
+        train(molecules, tmp_path, lr=1e30)
+    assert train(molecules, tmp_path, resume=True).valid >= 0  # nothing was kept, so the folder takes other settings
 
 
 def stop_after(epochs):

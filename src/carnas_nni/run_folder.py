@@ -21,6 +21,11 @@ def is_finished(folder: Path) -> bool:
     return (folder / METRICS).is_file()
 
 
+def has_work(folder: Path) -> bool:
+    """Whether there is a run here that has got anywhere. One that failed before its first checkpoint has not."""
+    return (folder / RUN).is_file() and (is_finished(folder) or any((folder / CHECKPOINTS).glob("*.safetensors")))
+
+
 def check_same(folder: Path, identity: dict[str, Any]) -> None:
     stored = read_json(folder / RUN)
     if not isinstance(stored, dict) or stored.get("format_version") != RUN_FORMAT:
@@ -39,7 +44,7 @@ def check_free(folder: Path, resume: bool, overwrite: bool) -> None:
     """Refuse a folder whose content would be lost."""
     if folder.exists() and not folder.is_dir():
         raise StorageError(f"{folder} is a file. A run needs a folder.")
-    if overwrite or (resume and (folder / RUN).exists()):
+    if overwrite or (resume and has_work(folder)):
         return
     if is_finished(folder):
         raise StorageError(f"{folder} holds a finished run. Choose another folder, or add --overwrite.")
@@ -62,7 +67,7 @@ def claim(folder: Path, identity: dict[str, Any], resume: bool, overwrite: bool)
     except OSError as error:
         raise StorageError(f"Cannot write in {folder}: {error.strerror}.") from error
     try:
-        if resume and not overwrite and (folder / RUN).exists():
+        if resume and not overwrite and has_work(folder):
             check_same(folder, identity)
         else:
             for name in _RESULTS:

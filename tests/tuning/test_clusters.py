@@ -12,7 +12,7 @@ import sqlalchemy
 from processes import BIN, listening_hosts, running, wait_for
 from toys import SMALL, write_molecules
 
-from carnas_nni import tune
+from carnas_nni import compare, tune
 from carnas_nni.errors import StorageError
 from carnas_nni.executor import Job, WorkerLostError, run_jobs
 
@@ -112,3 +112,7 @@ def test_ray_needs_no_shared_disk(tmp_path, cluster):
         assert (ours.state, ours.intermediate_values) == (theirs.state, theirs.intermediate_values)
     assert (tmp_path / "ray" / "trials" / "0" / "model.safetensors").is_file()
     assert there.metrics["test"] == here.metrics["test"]
+
+    grid = SMALL | {"methods": ["gcn"], "seeds": 2, "targets": "size", "epochs": 1, "progress": False}
+    there, here = compare(table, tmp_path / "grid", ray=cluster, **grid), compare(table, tmp_path / "local", **grid)
+    assert there.results["test"].notna().all() and there.results["test"].equals(here.results["test"])

@@ -23,7 +23,7 @@ from carnas_nni.fitting import fit, identity
 from carnas_nni.methods import check_fit
 from carnas_nni.prepare import read_data, settings_for
 from carnas_nni.reporting import report
-from carnas_nni.run_folder import RUN, check_same, is_finished
+from carnas_nni.run_folder import check_same, has_work, is_finished
 
 _log = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ def _cells(datasets: Mapping[str, Dataset], variants: Sequence[Variant], seeds: 
             for variant in variants:
                 settings = settings_for(dataset, variant.given | {"seed": seed})
                 folder = cell_folder(out, name, variant.name, seed)
-                if (folder / RUN).exists():
+                if has_work(folder):
                     check_same(folder, identity(dataset, settings))
                 cells.append(Cell(name, variant.label(settings), settings, folder))
     return cells
