@@ -29,8 +29,8 @@ def seconds(workers: int, trials: int, epochs: int) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=8)
-    parser.add_argument("--epochs", type=int, default=20)
+    parser.add_argument("--trials", type=int, default=4)
+    parser.add_argument("--epochs", type=int, default=30)
     options = parser.parse_args()
     one, two = (seconds(workers, options.trials, options.epochs) for workers in (1, 2))
     print(f"one worker {one:.0f} s, two workers {two:.0f} s: {one / two:.2f} times as fast (target {TARGET})")
