@@ -133,7 +133,7 @@ def stop_after(epochs):
 
     def stop(record):
         seen.append(record)
-        if len(seen) == epochs:
+        if len(seen) > epochs:
             raise KeyboardInterrupt
 
     return stop
@@ -174,9 +174,14 @@ def test_sigkill_and_resume_end_as_a_run_that_never_stopped(table, molecules, tm
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole(molecules, tmp_path):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def fill_up(record):
+        if record["epoch"] == 2:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+
     try:
         with pytest.raises(CarnasError, match=r"Cannot write .*0-search\.safetensors"):
-            train(molecules, tmp_path, lambda _: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1])))
+            train(molecules, tmp_path, fill_up)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert [path.name for path in (tmp_path / "checkpoints").iterdir()] == ["0-search.safetensors"]

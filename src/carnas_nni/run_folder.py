@@ -44,7 +44,7 @@ def check_free(folder: Path, resume: bool, overwrite: bool) -> None:
     """Refuse a folder whose content would be lost."""
     if folder.exists() and not folder.is_dir():
         raise StorageError(f"{folder} is a file. A run needs a folder.")
-    if overwrite or (resume and has_work(folder)):
+    if overwrite or (resume and (folder / RUN).exists()):
         return
     if is_finished(folder):
         raise StorageError(f"{folder} holds a finished run. Choose another folder, or add --overwrite.")

@@ -73,10 +73,10 @@ class Monitor(Callback):
         times = {"cpu_seconds": self._seconds, "cpu_elapsed": time.process_time() - self._origin}
         self.history.append({"epoch": epoch, "valid": self.steps.valid, **times, **self._means})
         self._keep(pl_module.state_dict(), epoch)
+        if self.on_epoch is not None:  # first, so that a kill between the two repeats a report and never loses one
+            self.on_epoch(self.history[-1])
         if self.checkpoint is not None:
             write_checkpoint(self.checkpoint, trainer, self.history, self._kept)
-        if self.on_epoch is not None:
-            self.on_epoch(self.history[-1])
         trainer.should_stop = self._stale()
 
     def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
