@@ -107,9 +107,10 @@ def test_two_workers_get_what_one_does(tmp_path, table):
 
 
 def test_the_objective_serves_a_study_of_ones_own(tmp_path):
-    fixed = SMALL | {"method": "random", "samples": 2, "ensemble": 2, "epochs": 2}
+    fixed = SMALL | {"method": "random", "samples": 2, "ensemble": 2, "epochs": 2, "lr": 0.003}
     objective = Objective(tiny_motifs(), tmp_path, ranges={"lr": choice(0.003, 1e30)}, **fixed)
     study = optuna.create_study(direction=objective.direction)
+    assert objective.first == {"lr": 0.003}
     study.enqueue_trial(objective.first)
     study.enqueue_trial({"lr": 1e30})
     study.optimize(objective, n_trials=2)
