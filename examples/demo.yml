@@ -15,7 +15,7 @@ tuner:
   codeDirectory: .
   classArgs:
     data: spmotif-0.9
-    settings: {spmotif_scale: 0.5, epochs: 14}
+    settings: {spmotif_scale: 0.5, epochs: 4}
 assessor:
   className: carnas_nni.tuning.tuner.OptunaAssessor
   codeDirectory: .

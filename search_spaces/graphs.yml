@@ -3,7 +3,10 @@ depth: 3
 width: 32
 candidates: [gcn, gat, gin, sage, graphconv, mlp]
 readout: [max]
-readout_layers: last
+readout_layers: all
 virtual_node: false
 norm: batch
 residual: false
+degrees: 5
+head_width: 64
+head_dropout: 0.3

@@ -1,4 +1,4 @@
 # What a study of DIR varies. ranges.yml explains the format.
 lr: {_type: loguniform, _value: [0.0001, 0.01]}
-dropout: {_type: uniform, _value: [0.0, 0.5]}
+head_dropout: {_type: uniform, _value: [0.0, 0.6]}
 ratio: {_type: uniform, _value: [0.1, 0.9]}

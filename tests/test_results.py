@@ -1,7 +1,17 @@
 import results
+from cells import Cell
+from toys import write_molecules
+
+from carnas_nni import search
 
 
 def test_the_published_tables_are_those_of_the_committed_results():
     page = results.PAGE.read_text()
     assert results.rendered() == page
     assert [name for name in results.TABLES if f"<!-- {name} -->" not in page] == []
+
+
+def test_a_combination_made_from_cells_is_the_one_that_search_trains(tmp_path):
+    table, small = str(write_molecules(tmp_path / "m.csv")), "targets=size,epochs=2,width=8,trees=5"
+    cell = Cell(table, "carnas:ensemble=2,fingerprints=true", 1, small)
+    assert cell.measure(tmp_path, test=True)["test"] == search(table, progress=False, **cell.given).test

@@ -108,7 +108,7 @@ def test_best_and_patience_keep_the_best_epoch_and_stop(table):
 def test_average_keeps_the_mean_of_the_second_half(molecules):
     steady = {"method": "gin", "schedule": "constant"}
     third, fourth = (weights(train(molecules, epochs=n, select="last", **steady))[0] for n in (3, 4))
-    mean, key = weights(train(molecules, epochs=4, select="average", **steady))[0], "net.head.weight"
+    mean, key = weights(train(molecules, epochs=4, select="average", **steady))[0], "net.head.1.weight"
     torch.testing.assert_close(mean[key], (third[key] + fourth[key]) / 2)
 
 

@@ -13,7 +13,7 @@ from carnas_nni.schema import Features, Schema, Task
 BINARY = Task(kind="binary", names=("y",), metric="roc_auc", classes=(("0", "1"),))
 THREE = Task(kind="multiclass", names=("y",), metric="accuracy", classes=(("a", "b", "c"),))
 KINDS = {"codes": Features(codes=(4, 3)), "floats": Features(floats=3), "none": Features()}
-SMALL = {"width": 8, "scorer_width": 8, "encoder_width": 8, "depth": 2}
+SMALL = {"width": 8, "scorer_width": 8, "encoder_width": 8, "head_width": 8, "depth": 2}
 NEURAL = ["carnas", "graces", "ciga-v1", "ciga-v2", "dir", "gsat", "gcn", "gat", "gin", "sage", "graphconv", "mlp"]
 
 seeds = st.integers(0, 2**20)

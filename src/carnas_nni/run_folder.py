@@ -21,9 +21,13 @@ def is_finished(folder: Path) -> bool:
     return (folder / METRICS).is_file()
 
 
+def _has_checkpoint(folder: Path) -> bool:
+    return any((folder / CHECKPOINTS).glob("*.safetensors"))
+
+
 def has_work(folder: Path) -> bool:
     """Whether there is a run here that has got anywhere. One that failed before its first checkpoint has not."""
-    return (folder / RUN).is_file() and (is_finished(folder) or any((folder / CHECKPOINTS).glob("*.safetensors")))
+    return (folder / RUN).is_file() and (is_finished(folder) or _has_checkpoint(folder))
 
 
 def check_same(folder: Path, identity: dict[str, Any]) -> None:
@@ -48,7 +52,7 @@ def check_free(folder: Path, resume: bool, overwrite: bool) -> None:
         return
     if is_finished(folder):
         raise StorageError(f"{folder} holds a finished run. Choose another folder, or add --overwrite.")
-    if any((folder / CHECKPOINTS).glob("*.safetensors")):
+    if _has_checkpoint(folder):
         raise StorageError(f"{folder} holds an unfinished run. Add --resume to go on, or --overwrite to start again.")
     if found := [name for name in _RESULTS if (folder / name).exists()]:
         raise StorageError(f"{folder} already holds {found[0]}. Choose another folder, or add --overwrite.")

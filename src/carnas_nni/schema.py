@@ -43,6 +43,7 @@ class Task(Frozen):
         classes: Per target, the labels as the user wrote them, by class number. Empty for regression.
         mean: Per regression target, the training mean. Networks predict standardised targets.
         scale: Per regression target, the training standard deviation, or 1 if that is 0.
+        base_rates: Per binary target, the share of positives in training, if known.
     """
 
     kind: TaskKind
@@ -51,6 +52,7 @@ class Task(Frozen):
     classes: tuple[tuple[str, ...], ...] = ()
     mean: tuple[float, ...] = ()
     scale: tuple[float, ...] = ()
+    base_rates: tuple[float, ...] = ()
 
     @property
     def outputs(self) -> int:

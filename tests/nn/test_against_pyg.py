@@ -81,14 +81,14 @@ def test_readouts_equal_pyg(seed):
     batch = random_batch(PLAIN)
     x = torch.randn(batch.num_nodes, WIDTH, requires_grad=True)
     theirs = [pool(x, batch.batch) for pool in (pyg.global_mean_pool, pyg.global_max_pool, pyg.global_add_pool)]
-    ours = Subgraph(Topology(batch, PLAIN)).pool(x, ["mean", "max", "sum"])
-    assert_same_with_gradients(ours, torch.cat(theirs, 1), [x])
+    ours = Subgraph(Topology(batch, PLAIN)).pool(x, ["mean", "max", "sum", "logsum"])
+    assert_same_with_gradients(ours, torch.cat([*theirs, theirs[2].asinh()], 1), [x])
 
 
 @given(schema=schemas, seed=seeds, edges=st.sampled_from([None, None, 0]))
 def test_the_fast_mixture_equals_stock_layers_mixed_by_the_general_path(schema, seed, edges):
     torch.manual_seed(seed)
-    fast = network(schema, norm="layer", virtual_node=True, readout="mean,sum", dropout=0)
+    fast = network(schema, norm="layer", virtual_node=True, readout="mean,sum", head_width=0)
     stock, batch = with_stock_layers(fast, edges=bool(schema.edges.columns)), random_batch(schema, edges=edges)
     assert_close(fast(batch), stock(batch), atol=1e-4, rtol=1e-4)
     for model in (fast, stock):

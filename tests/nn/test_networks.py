@@ -15,7 +15,7 @@ from carnas_nni.schema import Featuriser, Schema
 
 CODED = Schema(nodes=KINDS["codes"], edges=KINDS["codes"], task=THREE)
 MOLECULES = Schema(nodes=ATOMS, edges=BONDS, task=BINARY, featuriser=Featuriser())
-EXTRAS = {"gates": "weighted", "guide": False, "contrast": 1, "virtual_node": True}
+EXTRAS = {"gates": "weighted", "head_width": 0, "degrees": 0, "contrast": 1, "virtual_node": True}
 VARIANTS = [
     *({"method": method} for method in NEURAL),
     {"preset": "paper"},

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from carnas_nni.config.settings import Settings
 from carnas_nni.nn.customizer import Customization, Customizer, Prototypes
 from carnas_nni.nn.encoder import ChunkedGIN
+from carnas_nni.nn.head import output_layer
 from carnas_nni.nn.losses import label_loss, sigma
 from carnas_nni.nn.network import Clock
 from carnas_nni.nn.subgraph import Subgraph
@@ -30,9 +31,9 @@ class GracesCustomizer(Customizer):
     def __init__(self, schema: Schema, settings: Settings, choices: Mapping[str, Sequence[str]]) -> None:
         super().__init__(schema, settings.mean_architecture)
         self.settings = settings
-        self.encoder = ChunkedGIN(schema, settings.scorer_depth, settings.scorer_width, settings.chunks, settings.norm)
+        self.encoder = ChunkedGIN(schema, settings, settings.scorer_depth, settings.scorer_width, settings.chunks)
         width = settings.scorer_width * len(settings.readout)
-        self.classifier, self.degrees = nn.Linear(width, schema.task.outputs), nn.Linear(width, 3)
+        self.classifier, self.degrees = output_layer(width, schema.task), nn.Linear(width, 3)
         self.prototypes = Prototypes(choices, width, settings.temperature)
 
     def forward(self, topology: Topology) -> Customization:
@@ -42,7 +43,7 @@ class GracesCustomizer(Customizer):
 
     def losses(self, found: Customization, y: Tensor, pred: Tensor, clock: Clock) -> dict[str, Tensor]:
         encoder = label_loss(self.classifier(found.embedding), y, self.schema.task)
-        degree, op = degree_loss(self.degrees(found.embedding), found.view), self.prototypes.loss()
+        degree, op = degree_loss(self.degrees(found.embedding), found.whole), self.prototypes.loss()
         main = sigma(*clock, *_MAIN_WEIGHT)
         total = main * pred + (1 - main) * (encoder + self.settings.theta1 * degree + self.settings.theta2 * op)
         terms = {"pred": pred, "encoder": encoder, "degree": degree, "op": op}

@@ -1,6 +1,5 @@
 """GSAT: graph stochastic attention (Miao et al., ICML 2022)."""
 
-import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
@@ -22,8 +21,7 @@ class GSAT(Selector):
     def inspect(self, data: Data) -> Output:
         topology = Topology(data, self.schema)
         _, logits = self.edge_logits(topology)
-        # Logistic noise, one draw for both directions of an edge, makes the sigmoid a relaxed Bernoulli sample.
-        noise = torch.rand_like(logits).logit(1e-6).index_select(0, topology.pairs[1]) if self.training else 0
+        noise = topology.logistic_noise() if self.training else 0
         attention = (logits + noise).sigmoid()
         pooled = self.classifier.encode(Subgraph(topology, gate=attention))
         return Output(self.classifier.head(pooled), attention, top_share(topology, logits, self.settings.ratio))

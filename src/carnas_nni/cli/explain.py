@@ -24,10 +24,10 @@ def command(run: Path, data: str, out: Path, target: str | None, pictures: int, 
     INPUT is a table of SMILES, a TU folder or the name of a set.
     """
     from carnas_nni._explain import explain
-    from carnas_nni.data.load import data_settings
+    from carnas_nni.config.sources import data_settings
 
     options = given_settings(**flags)
-    data_settings(None, options)  # refuses keys that are not about the data, such as `out`
+    data_settings({}, **options)  # refuses keys that are not about the data, such as `out`
     found = explain(run, data, out, target=target, pictures=pictures, progress=True, **options)
     click.echo(f"{found.label}: explained {found.explained:,} of {found.explained + found.unreadable:,} rows")
     if found.unreadable:

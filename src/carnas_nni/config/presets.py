@@ -14,19 +14,19 @@ _PAPER_FOUR = {
 }
 
 _MOLECULES: dict[str, Values] = {
-    "default": {"space": "molecules", "epochs": 60, "gates": "weighted", "bottleneck": 0.1, "temperature": 4},
+    "default": {"space": "molecules", "epochs": 24, "lr": 2e-3, "gates": "weighted", "bottleneck": 0.1},
     "paper": {"space": "paper-molecules", "epochs": 100, "batch_size": 128, "scorer_width": 128, "encoder_width": 16},
 }
 _GRAPHS: dict[str, Values] = {
     "default": {
         "space": "graphs",
-        "epochs": 30,
-        "lr": 5e-3,
+        "epochs": 20,
+        "lr": 1e-2,
         "ratio": 0.25,
         "t": 0.25,
         "gates": "soft",
         "bottleneck": 0.1,
-        "guide": True,
+        "gate_noise": 1.0,
         "scorer_depth": 3,
         "encoder_depth": 3,
     },
@@ -81,16 +81,17 @@ def paper_setting(name: str, molecules: bool) -> dict[str, float]:
     return dict(zip(("t", "mu", "theta1", "theta2"), four, strict=True))
 
 
-def _ciga(name: str, method: str) -> Values:
+def _ciga_weights(name: str, method: str) -> Values:
+    """CIGA's own settings for the data sets on which its authors chose them. They hold in every preset."""
     if name not in _CIGA_SETS:
-        return _CIGA
-    ratio, alpha_v1, alpha_v2, beta, changes = _CIGA_SETS[name]
-    alpha = alpha_v1 if method == "ciga-v1" else alpha_v2
-    return _CIGA | {"ratio": ratio, "ciga_alpha": alpha, "ciga_beta": beta} | changes
+        return {}
+    ratio, alpha_v1, alpha_v2, beta, _ = _CIGA_SETS[name]
+    return {"ratio": ratio, "ciga_alpha": alpha_v1 if method == "ciga-v1" else alpha_v2, "ciga_beta": beta}
 
 
 def preset_values(preset: str, method: str, name: str, molecules: bool) -> Values:
     """What `preset` sets for the data set `name`."""
     family = _MOLECULES if molecules else _GRAPHS
-    own = family["paper"] | _ciga(name, method) if preset == "ciga" else family[preset]
-    return paper_setting(name, molecules) | own
+    changes = _CIGA_SETS[name][-1] if name in _CIGA_SETS else {}
+    own = family["paper"] | _CIGA | changes if preset == "ciga" else family[preset]
+    return paper_setting(name, molecules) | own | _ciga_weights(name, method)

@@ -9,7 +9,7 @@ from carnas_nni.schema import Frozen
 
 OperatorName = Literal["gcn", "gat", "gin", "sage", "graphconv", "mlp"]
 Method = Literal["carnas", "darts", "random", "graces", "ciga-v1", "ciga-v2", "dir", "gsat", OperatorName, "forest"]
-Readout = Literal["mean", "max", "sum"]
+Readout = Literal["mean", "max", "sum", "logsum"]
 
 
 def _distinct_names(value: Any) -> Any:
@@ -39,6 +39,9 @@ class SpaceSettings(Frozen):
     norm: Literal["layer", "batch"] = Field("layer", description="Normalisation after each layer.")
     residual: bool = Field(True, description="Add each layer's input to its output.")
     dropout: float = Field(0.0, ge=0, lt=1, description="Dropout on node states.")
+    degrees: int = Field(0, ge=0, le=1000, description="Nodes know their in- and out-degree, up to this; 0 is off.")
+    head_width: int = Field(0, ge=0, le=16384, description="Hidden layer of the head; 0 makes the head linear.")
+    head_dropout: float = Field(0.0, ge=0, lt=1, description="Dropout on that hidden layer.")
 
 
 class TrainingSettings(Frozen):
@@ -78,7 +81,7 @@ class CarnasSettings(Frozen):
         "hard", description="Scores weight each part's messages; also its readout; or both, without a cut."
     )
     bottleneck: float = Field(0.0, ge=0, description="Weight of the scores' divergence from Bernoulli(t).")
-    guide: bool = Field(False, description="The scores also weight the nodes in the per-graph network's readout.")
+    gate_noise: float = Field(0.0, ge=0, description="Scale of the logistic noise on the edge logits in training.")
     contrast: float = Field(0.0, ge=0, description="Weight of CIGA's contrastive term on H_c.")
     freeze_scorer: bool = Field(False, description="Leave the edge scorer at its random start.")
     mean_architecture: bool = Field(False, description="Give every graph the mean architecture.")

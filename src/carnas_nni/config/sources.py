@@ -130,9 +130,10 @@ def gather(config: str | os.PathLike[str] | None = None, **keywords: Any) -> Val
     return (_space_values(given["space"]) if given.get("space") else {}) | given
 
 
-def data_settings(given: Mapping[str, Any]) -> DataSettings:
-    """The part of `given` that `load_dataset` takes."""
-    return DataSettings(**{key: value for key, value in given.items() if key in DataSettings.model_fields})
+def data_settings(given: Mapping[str, Any], /, **options: Any) -> DataSettings:
+    """The part of `given` that `load_dataset` takes, under `options`, which may hold nothing else."""
+    own = {key: value for key, value in given.items() if key in DataSettings.model_fields}
+    return DataSettings(**own | check(options, DataSettings))
 
 
 def resolve(given: Mapping[str, Any], name: str, molecules: bool) -> Settings:

@@ -28,6 +28,8 @@ def assemble(source: Source, settings: DataSettings) -> Dataset:
     train = graphs.subset(torch.from_numpy(parts["train"]))
     if task.kind == "regression":
         task = task.model_copy(update=_moments(y[parts["train"]]))
+    elif task.kind == "binary":
+        task = task.model_copy(update={"base_rates": _moments(y[parts["train"]])["mean"]})
     schema = Schema(
         nodes=_standardised(source.nodes, train.x),
         edges=_standardised(source.edges, train.edge_attr),

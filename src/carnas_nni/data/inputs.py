@@ -13,10 +13,10 @@ import pandas as pd
 import torch
 
 from carnas_nni.config.data import DataSettings
+from carnas_nni.config.sources import data_settings
 from carnas_nni.data import pyg
 from carnas_nni.data.dataset import Dataset
 from carnas_nni.data.graphs import Graphs
-from carnas_nni.data.load import data_settings
 from carnas_nni.data.locate import locate
 from carnas_nni.data.molecules import featurise
 from carnas_nni.data.source import Parts, Source
@@ -96,7 +96,7 @@ def read_pieces(
     """As `read_input`, but the caller calls `parsed` on each piece."""
     for key in sorted(options.keys() - {*_READING, *_GENERATING}):
         raise SettingsError(f"{key!r} does not apply to a model's input. {nearest(key, _READING + _GENERATING)}")
-    settings = data_settings(None, {key: getattr(trained, key) for key in _GENERATING if trained} | options)
+    settings = data_settings({key: getattr(trained, key) for key in _GENERATING if trained}, **options)
 
     def start(settings: DataSettings) -> Iterator[Chunk | Unparsed]:
         pieces = _pieces(data, schema, settings)

@@ -5,16 +5,16 @@ from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
-from pydantic import ValidationError
 
 from carnas_nni.config.data import DataSettings
+from carnas_nni.config.sources import data_settings
 from carnas_nni.data import drugood, labelled_table, pyg
 from carnas_nni.data.assemble import assemble
 from carnas_nni.data.dataset import Dataset
 from carnas_nni.data.locate import is_drugood, locate
 from carnas_nni.data.source import Source
 from carnas_nni.data.table import Table, frame_table
-from carnas_nni.errors import DataError, SettingsError, nearest
+from carnas_nni.errors import DataError, SettingsError
 
 
 def load_dataset(data: Any, settings: DataSettings | None = None, **options: Any) -> Dataset:
@@ -30,7 +30,7 @@ def load_dataset(data: Any, settings: DataSettings | None = None, **options: Any
         DataError: If the data cannot be read, or if no validation task could be scored.
         SettingsError: If an option is unknown or does not fit the data.
     """
-    settings = data_settings(settings, options)
+    settings = data_settings(dict(settings or {}), **options)
     if isinstance(data, Dataset):
         if options:
             raise SettingsError(f"{data.name} is already read and split, so {', '.join(options)} cannot apply.")
@@ -48,18 +48,6 @@ def load_dataset(data: Any, settings: DataSettings | None = None, **options: Any
         return assemble(labelled_table.read(found, settings), settings)
     _check_applies(found, settings)
     return assemble(found, settings)
-
-
-def data_settings(settings: DataSettings | None, options: dict[str, Any]) -> DataSettings:
-    """The data fields of `settings`, overridden by `options` and checked."""
-    fields = DataSettings.model_fields
-    for key in options.keys() - fields.keys():
-        raise SettingsError(f"Unknown data setting {key!r}. {nearest(key, fields)}")
-    try:
-        return DataSettings(**({key: getattr(settings, key) for key in fields if settings} | options))
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise SettingsError(f"{first['loc'][0]} cannot be {first['input']!r}: {first['msg']}.") from error
 
 
 def _check_applies(source: Source, settings: DataSettings) -> None:

@@ -38,9 +38,9 @@ class CarnasModule(Validating):
 
     def set_model(self, model: nn.Module) -> None:
         if not hasattr(model, "carnas_customizer"):
-            if isinstance(model, GraphSpace):  # the customizer pools and normalises as the space does
-                space = model.backbone.space
-                self.settings = self.settings.model_copy(update={"readout": space.readout, "norm": space.norm})
+            if isinstance(model, GraphSpace):  # the customizer reads, normalises and pools as the space does
+                shared = model.backbone.space.model_dump(include={"degrees", "norm", "readout"})
+                self.settings = self.settings.model_copy(update=shared)
             attach(model, CausalCustomizer(self.schema, self.settings, choices_of(model)))
         super().set_model(model)
 

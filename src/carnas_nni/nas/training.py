@@ -24,6 +24,11 @@ from carnas_nni.nas.strategy import CARNAS, as_network
 from carnas_nni.nn.network import Network
 
 
+def member_seed(seed: int, number: int) -> int:
+    """Far apart for the members, so that ensembles with neighbouring seeds share none."""
+    return seed + 1_000_003 * number
+
+
 @dataclass
 class Training:
     """Trains member `number` of a run, in one or more stages that each have their own checkpoint.
@@ -53,8 +58,7 @@ class Training:
 
     @property
     def seed(self) -> int:
-        """Far apart for the members, so that ensembles with neighbouring seeds share none."""
-        return self.settings.seed + 1_000_003 * self.number
+        return member_seed(self.settings.seed, self.number)
 
     def _group(self, group: type[BaseModel]) -> dict[str, Any]:
         return {key: getattr(self.settings, key) for key in group.model_fields}

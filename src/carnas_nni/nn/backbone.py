@@ -1,6 +1,7 @@
 """The network around the layers, shared by every neural method."""
 
 from collections.abc import Callable, Mapping
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,8 @@ from torch_geometric.data import Data
 
 from carnas_nni.config.settings import SpaceSettings
 from carnas_nni.nn.features import Embed, Rows
+from carnas_nni.nn.head import make_head
+from carnas_nni.nn.inputs import NodeInput
 from carnas_nni.nn.norm import make_norm
 from carnas_nni.nn.operators import OPERATORS, Messages
 from carnas_nni.nn.sparse import product
@@ -44,7 +47,7 @@ class Trunk(nn.Module):
     def __init__(self, schema: Schema, space: SpaceSettings, layer: LayerMaker, embed_nodes: bool = True) -> None:
         super().__init__()
         self.space, width = space, space.width
-        self.nodes = Embed(schema.nodes, width) if embed_nodes else nn.Identity()
+        self.nodes = NodeInput(schema.nodes, width, space.degrees) if embed_nodes else None
         self.edges = nn.ModuleList(Embed(schema.edges, width) for _ in range(space.depth) if schema.edges.columns)
         self.layers = nn.ModuleList(layer(label) for label in layer_labels(space))
         self.norms = nn.ModuleList(make_norm(space.norm, width) for _ in range(space.depth))
@@ -57,7 +60,7 @@ class Trunk(nn.Module):
     def forward(self, subgraph: Subgraph, start: Tensor | None = None) -> list[Tensor]:
         """The node states `[N, width]` before the first layer and after each."""
         graph, space = subgraph.topology, self.space
-        nodes = self.nodes(graph.nodes if start is None else Rows(start))
+        nodes = Rows(cast(Tensor, start)) if self.nodes is None else self.nodes.states(graph)
         x = nodes.table if nodes.index is None else product(graph.kinds, subgraph.ones, nodes.table)
         states = [x]
         for k, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True)):
@@ -73,7 +76,7 @@ class Trunk(nn.Module):
 
 
 class Backbone(nn.Module):
-    """A trunk, a readout and a linear head: from a PyG batch to logits `[G, outputs]`."""
+    """A trunk, a readout and a head: from a PyG batch to logits `[G, outputs]`."""
 
     def __init__(self, schema: Schema, space: SpaceSettings, layer: LayerMaker, embed_nodes: bool = True) -> None:
         super().__init__()
@@ -81,7 +84,7 @@ class Backbone(nn.Module):
         self.trunk = Trunk(schema, space, layer, embed_nodes)
         self.pooled_layers = space.depth + 1 if space.readout_layers == "all" else 1
         self.pooled_width = space.width * len(space.readout) * self.pooled_layers
-        self.head = nn.Linear(self.pooled_width, schema.task.outputs)
+        self.head = make_head(self.pooled_width, space, schema.task)
 
     def encode(self, subgraph: Subgraph, start: Tensor | None = None) -> Tensor:
         """`[G, pooled_width]`."""

@@ -9,9 +9,10 @@ from carnas_nni.config.settings import Settings
 from carnas_nni.nn import losses
 from carnas_nni.nn.customizer import Customization, Customizer, Prototypes
 from carnas_nni.nn.encoder import ChunkedGIN
+from carnas_nni.nn.head import output_layer
 from carnas_nni.nn.network import Clock
 from carnas_nni.nn.scorer import EdgeMLP
-from carnas_nni.nn.subgraph import Subgraph, node_weights, soft_part, split, top_share
+from carnas_nni.nn.subgraph import Subgraph, soft_part, split, top_share
 from carnas_nni.nn.topology import Topology
 from carnas_nni.schema import Schema
 
@@ -22,7 +23,7 @@ class Scorer(nn.Module):
     def __init__(self, schema: Schema, settings: Settings) -> None:
         super().__init__()
         width = settings.scorer_width
-        self.gnn = ChunkedGIN(schema, settings.scorer_depth, width, settings.chunks, settings.norm)
+        self.gnn = ChunkedGIN(schema, settings, settings.scorer_depth, width, settings.chunks)
         self.mlp = EdgeMLP(width, width, bonds=schema.featuriser is not None)
 
     def forward(self, whole: Subgraph) -> Tensor:
@@ -36,14 +37,16 @@ class CausalCustomizer(Customizer):
         super().__init__(schema, settings.mean_architecture)
         self.settings = settings
         self.scorer = Scorer(schema, settings).requires_grad_(not settings.freeze_scorer)
-        self.encoder = ChunkedGIN(schema, settings.encoder_depth, settings.encoder_width, 1, settings.norm)
+        self.encoder = ChunkedGIN(schema, settings, settings.encoder_depth, settings.encoder_width, 1)
         width = settings.encoder_width * len(settings.readout)
-        self.classifier = nn.Linear(width, schema.task.outputs)
+        self.classifier = output_layer(width, schema.task)
         self.prototypes = Prototypes(choices, width, settings.temperature)
 
     def forward(self, topology: Topology) -> Customization:
         settings, whole = self.settings, Subgraph(topology)
         logits = self.scorer(whole)
+        if self.training and settings.gate_noise:
+            logits = logits + settings.gate_noise * topology.logistic_noise()
         score, causal = logits.sigmoid(), top_share(topology, logits, settings.t)
         if settings.gates != "soft":
             parts = split(topology, score, causal, settings.gates == "weighted")
@@ -52,8 +55,7 @@ class CausalCustomizer(Customizer):
         seen = parts if self.training else parts[:1]
         h_c, *h_s = (part.pool(z, settings.readout) for part, z in zip(seen, self.encoder(seen), strict=True))
         spurious = h_s[0] if h_s else None
-        view = Subgraph(topology, node_weight=node_weights(topology, score, isolated=1)) if settings.guide else whole
-        return Customization(view, h_c, self.prototypes(h_c), spurious, score, causal)
+        return Customization(whole, h_c, self.prototypes(h_c), spurious, score, causal)
 
     def _architecture_loss(self, h_c: Tensor, h_s: Tensor) -> Tensor:
         if len(h_s) > self.settings.interventions:

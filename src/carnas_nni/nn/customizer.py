@@ -21,13 +21,13 @@ class Customization:
     """A customizer's verdict on a batch.
 
     Attributes:
-        view: The batch as the per-graph network is to see it.
+        whole: The batch, with what has been worked out about it, for the per-graph network to reuse.
         embedding: `[G, width]`, what the architectures come from: H_c.
         architecture: By label, operator weights `[G, candidates]`.
         spurious: `[G, width]`, H_s. Only in training.
     """
 
-    view: Subgraph
+    whole: Subgraph
     embedding: Tensor
     architecture: dict[str, Tensor] = field(default_factory=dict)
     spurious: Tensor | None = None
@@ -78,7 +78,7 @@ class Customizer(nn.Module):
                 found.architecture[str(layer.label)] = weights
             layer.assigned = Assignment(weights, topology.batch)
         data = copy.copy(data)
-        data.customized = found.view
+        data.customized = found.whole
         return data, found
 
 

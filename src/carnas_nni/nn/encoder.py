@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from carnas_nni.config.settings import SpaceSettings
 from carnas_nni.nn.features import Embed, Rows
+from carnas_nni.nn.inputs import NodeInput
 from carnas_nni.nn.norm import make_norm
 from carnas_nni.nn.operators import Messages
 from carnas_nni.nn.sparse import product
@@ -23,21 +25,23 @@ class ChunkedMLP(nn.Module):
         self.bias = nn.Parameter(torch.empty(2, chunks, 1, size).uniform_(-1, 1) / size**0.5)
 
     def forward(self, x: Tensor) -> Tensor:
-        (first, second), (first_bias, second_bias) = self.weight, self.bias
-        slices = x.unflatten(1, (len(first), -1)).transpose(0, 1)
-        hidden = torch.baddbmm(first_bias, slices, first).relu_()
-        return torch.baddbmm(second_bias, hidden, second).transpose(0, 1).flatten(1)
+        # At these widths one block-diagonal product is faster than a product per slice and the copies between.
+        chunks = self.weight.shape[1]
+        blocks = torch.eye(chunks, device=x.device).view(chunks, 1, chunks, 1)
+        first, second = (self.weight.unsqueeze(3) * blocks).view(2, x.shape[1], -1)
+        first_bias, second_bias = self.bias.flatten(1)
+        return torch.addmm(second_bias, torch.addmm(first_bias, x, first).relu_(), second)
 
 
 class ChunkedGIN(nn.Module):
-    """GIN layers whose state is `chunks` slices, each updated by its own weights."""
+    """GIN layers whose state is `chunks` slices, each updated by its own weights. Inputs and norms follow `space`."""
 
-    def __init__(self, schema: Schema, depth: int, width: int, chunks: int, norm: str) -> None:
+    def __init__(self, schema: Schema, space: SpaceSettings, depth: int, width: int, chunks: int) -> None:
         super().__init__()
-        self.nodes = Embed(schema.nodes, width)
+        self.nodes = NodeInput(schema.nodes, width, space.degrees)
         self.edges = Embed(schema.edges, width) if schema.edges.columns else None
         self.layers = nn.ModuleList(
-            nn.Sequential(ChunkedMLP(width, chunks), make_norm(norm, width), nn.ReLU(inplace=True))
+            nn.Sequential(ChunkedMLP(width, chunks), make_norm(space.norm, width), nn.ReLU(inplace=True))
             for _ in range(depth)
         )
 
@@ -48,7 +52,7 @@ class ChunkedGIN(nn.Module):
         """
         graph = parts[0].topology
         edges = None if self.edges is None else self.edges(graph.edges)
-        states = [self.nodes(graph.nodes)] * len(parts)
+        states = [self.nodes.states(graph)] * len(parts)
         for layer in self.layers:
             inputs = [Messages(part, nodes, edges) for part, nodes in zip(parts, states, strict=True)]
             sums = [product(*m.flow(m.subgraph.gate, m.subgraph.ones), m.table) for m in inputs]

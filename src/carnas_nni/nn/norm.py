@@ -14,7 +14,8 @@ class BatchNorm(nn.BatchNorm1d):
         if len(input) > 1:
             return super().forward(input)
         assert self.running_mean is not None and self.running_var is not None
-        return batch_norm(input, self.running_mean.clone(), self.running_var.clone(), self.weight, self.bias)
+        mean, variance = self.running_mean.clone(), self.running_var.clone()
+        return batch_norm(input, mean, variance, self.weight, self.bias, eps=self.eps)
 
 
 def make_norm(kind: str, width: int) -> nn.Module:

@@ -61,7 +61,10 @@ class Subgraph:
         return weight / self.topology.into_graphs(weight).clamp(min=1e-3).index_select(0, self.topology.batch)
 
     def pool(self, x: Tensor, readout: Sequence[str]) -> Tensor:
-        """`[N, width]` to `[G, len(readout) * width]`. A graph with no node in this part pools to zero."""
+        """`[N, width]` to `[G, len(readout) * width]`. A graph with no node in this part pools to zero.
+
+        `logsum` is the sum's asinh: it counts, as a fingerprint does, but grows only with the logarithm of the size.
+        """
         pattern, weight = self.topology.pooling, self.node_weight
         pooled = []
         for kind in readout:
@@ -69,7 +72,8 @@ class Subgraph:
                 pooled.append(segment_max(x if weight is None else x * weight.unsqueeze(1), pattern.rows))
             else:
                 values = self._shares if kind == "mean" else self.ones if weight is None else weight
-                pooled.append(product(pattern, values, x))
+                summed = product(pattern, values, x)
+                pooled.append(summed.asinh() if kind == "logsum" else summed)
         return torch.cat(pooled, dim=1)
 
 

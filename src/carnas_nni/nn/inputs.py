@@ -1,0 +1,36 @@
+"""The first state of each node."""
+
+import torch
+from torch import nn
+
+from carnas_nni.nn.features import Embed, Rows
+from carnas_nni.nn.topology import Topology
+from carnas_nni.schema import Features
+
+# Stored small and used at this gain, the degree vectors learn faster under Adam than the features' weights do.
+_GAIN = 10.0
+
+
+class NodeInput(Embed):
+    """The embedded features, plus a vector for the in-degree and one for the out-degree.
+
+    Args:
+        degrees: All degrees from this one up share a vector, so that the hubs of a larger graph are nothing new.
+            0 leaves degrees out.
+    """
+
+    def __init__(self, features: Features, width: int, degrees: int) -> None:
+        super().__init__(features, width)
+        self.cap = degrees
+        self.by_degree = nn.Parameter(torch.randn(2 * (degrees + 1), width) * 0.025) if degrees else None
+
+    def states(self, topology: Topology) -> Rows:
+        rows: Rows = self(topology.nodes)
+        if self.by_degree is None:
+            return rows
+        # One-hot for whole numbers, and in between for the degrees under an explainer's mask.
+        steps = torch.arange(self.cap + 1, device=rows.table.device)
+        distance = topology.degrees.clamp(max=self.cap).unsqueeze(2) - steps
+        hot = (1 - distance.abs()).relu().flatten(1).to(rows.table.dtype)
+        own = rows.table if rows.index is None else rows.table.index_select(0, rows.index)
+        return Rows(torch.addmm(own, hot, self.by_degree, alpha=_GAIN))
