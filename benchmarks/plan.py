@@ -1,4 +1,4 @@
-"""The runs behind docs/results.md, and the published figures that stand beside them."""
+"""The runs behind docs/results.md."""
 
 from typing import NamedTuple
 
@@ -7,50 +7,61 @@ class Table(NamedTuple):
     """Data sets by methods, written as for `carnas compare`, by seeds.
 
     Attributes:
-        column: Which figure of the result files is shown. `valid` and `valid_edges` leave the test set unread.
         shared: Settings for every cell.
+        columns: Which figures of the result files are shown. Those of `valid` leave the test set unread.
     """
 
     data: tuple[str, ...]
     methods: tuple[str, ...]
     seeds: int
-    column: str = "test"
     shared: str = ""
+    columns: tuple[str, ...] = ("test",)
 
 
-MOLECULES = ("ogbg-molbace", "ogbg-molsider")
-MOTIFS = ("spmotif-0.7", "spmotif-0.8", "spmotif-0.9")
-MAIN = ("carnas", "gin", "darts", "carnas:preset=paper")
-FORESTS = ("forest", "carnas:ensemble=3,fingerprints=true")
-OTHERS = ("ciga-v1", "ciga-v2", "dir", "gsat", "graces", "random", "gcn", "gat", "sage", "graphconv", "mlp")
-ABLATIONS = (
-    "theta1=0",
-    "cpred=0",
-    "theta1=0,cpred=0",
-    "sigma_start=0.4,sigma_end=0.4",
-    "freeze_scorer=true",
-    "mean_architecture=true",
-)
+BACE, SIDER, HIV, MOTIF = "ogbg-molbace", "ogbg-molsider", "ogbg-molhiv", "spmotif-0.9"
+MOTIFS = ("spmotif-0.7", "spmotif-0.8", MOTIF)
+# The large sets train for fewer epochs than the default. The table `length` shows what that costs.
+SHORT, HIV_SHORT, HALF = "epochs=3", "epochs=4", "epochs=12"
+LARGE_VALID = "spmotif_valid=large"
 # The scorer learns from L_cpred, so a token supernet is enough to study it.
-SCORER_ALONE = "spmotif_valid=large,spmotif_scale=0.3,epochs=8,depth=1,width=8,candidates=mlp,guide=false"
-HARD = "gates=hard,bottleneck=0,t=0.85"
+SCORER_ALONE = f"{LARGE_VALID},spmotif_scale=0.3,epochs=4,depth=1,width=8,candidates=mlp"
+HARD = "gates=hard,bottleneck=0,gate_noise=0,t=0.85"
+
+MAIN = ("carnas", "gin", "darts")
+OTHERS = ("carnas", "ciga-v1", "ciga-v2", "dir", "gsat", "graces", "random", "gcn", "gat", "sage", "graphconv", "mlp")
+ABLATIONS = (
+    "carnas",
+    "carnas:theta1=0",
+    "carnas:cpred=0",
+    "carnas:theta1=0,cpred=0",
+    "carnas:sigma_start=0.4,sigma_end=0.4",
+    "carnas:freeze_scorer=true",
+    "carnas:mean_architecture=true",
+)
 
 TABLES = {
-    "molecules": Table(MOLECULES, MAIN + FORESTS, 5),
-    "hiv": Table(("ogbg-molhiv",), MAIN + FORESTS, 3),
-    "motifs": Table(MOTIFS, MAIN, 5),
-    "edges": Table(("spmotif-0.9", "spmotif-0.9-undirected"), ("carnas",), 5, "test_edges"),
-    "scorer": Table(
-        ("spmotif-0.9",),
-        ("carnas", "carnas:contrast=1", f"carnas:{HARD}", f"carnas:{HARD},contrast=1"),
-        3,
-        "valid_edges",
-        SCORER_ALONE,
+    "molecules": Table(
+        (BACE, SIDER), (*MAIN, "carnas:preset=paper,epochs=24", "forest", "carnas:ensemble=3,fingerprints=true"), 5
     ),
-    "ciga-struc": Table(("spmotif-struc-0.6",), ("ciga-v2", "gcn"), 3, shared="preset=ciga"),
-    "ciga-tu": Table(("NCI1",), ("ciga-v2", "gcn"), 3, shared="preset=ciga"),
-    "ciga-proteins": Table(("PROTEINS",), ("ciga-v2", "gin"), 3, shared="preset=ciga"),
-    "others": Table((*MOLECULES, "spmotif-0.9"), OTHERS, 3),
-    "ablations": Table(("spmotif-0.9", "ogbg-molbace"), ("carnas", *(f"carnas:{a}" for a in ABLATIONS)), 3),
-    "sizes": Table(("NCI1", "NCI109", "PROTEINS", "DD"), ("carnas", "ciga-v1", "ciga-v2"), 3),
+    "hiv": Table((HIV,), (*MAIN, "carnas:preset=paper", "forest", "carnas:ensemble=2,fingerprints=true"), 3, HIV_SHORT),
+    "motifs": Table(MOTIFS, (*MAIN, "carnas:preset=paper"), 5, SHORT),
+    "edges": Table((MOTIF, f"{MOTIF}-undirected"), ("carnas",), 5, SHORT, ("test_edge_roc_auc", "test")),
+    "no-degrees": Table((MOTIF,), ("carnas:degrees=0", "gin:degrees=0"), 3, SHORT),
+    "others": Table((BACE, SIDER), OTHERS, 3, HALF),
+    "others-motifs": Table((MOTIF,), OTHERS, 3, SHORT),
+    "ablations": Table((BACE,), ABLATIONS, 3, HALF),
+    "ablations-motifs": Table((MOTIF,), ABLATIONS, 3, SHORT, ("test", "test_edge_roc_auc")),
+    "sizes": Table(("NCI1", "NCI109", "PROTEINS", "DD"), ("carnas", "ciga-v1", "ciga-v2"), 3, "epochs=10"),
+    "untuned": Table(("ogbg-molbbbp", "ogbg-molesol"), ("carnas", "forest", "carnas:fingerprints=true"), 3),
+    "length": Table((MOTIF,), ("carnas", f"carnas:{SHORT}"), 1, LARGE_VALID, ("valid", "valid_edge_roc_auc")),
+    "scorer": Table(
+        (MOTIF,),
+        ("carnas", "carnas:gate_noise=0", "carnas:contrast=1", f"carnas:{HARD}", f"carnas:{HARD},contrast=1"),
+        3,
+        SCORER_ALONE,
+        ("valid_edge_roc_auc",),
+    ),
+    "ciga-struc": Table(("spmotif-struc-0.6",), ("ciga-v2", "gcn"), 3, "preset=ciga"),
+    "ciga-tu": Table(("NCI1",), ("ciga-v2", "gcn"), 3, "preset=ciga"),
+    "ciga-proteins": Table(("PROTEINS",), ("ciga-v2", "gin"), 3, "preset=ciga"),
 }

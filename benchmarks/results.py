@@ -10,97 +10,80 @@ To regenerate a figure, delete its files and its folder under runs/results.
 import argparse
 import re
 import statistics
-from functools import cache
 from pathlib import Path
 from typing import Any
 
+from cells import Cell
 from plan import TABLES, Table
 
-from carnas_nni.comparison.grid import cell_folder, parse_variants
-from carnas_nni.config.sources import data_settings, gather, parse_assignments
 from carnas_nni.executor import Job, run_jobs
 from carnas_nni.files import read_json, write_json, write_text
 
 ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs" / "results.md"
+PAGE, RUNS, RESULTS = ROOT / "docs" / "results.md", ROOT / "runs" / "results", ROOT / "benchmarks" / "results"
 
 
-def folder(table: Table, data: str, method: str, seed: int) -> Path:
-    return cell_folder(ROOT / "runs" / "results", data, f"{method},{table.shared}".strip(",").replace(":", ","), seed)
+def result_file(cell: Cell) -> Path:
+    *_, data, method, seed = cell.folder(RUNS).parts
+    return RESULTS / data / method / f"{seed}.json"
 
 
-def result_file(run: Path) -> Path:
-    return (ROOT / "benchmarks" / "results").joinpath(*run.parts[-3:-1], f"{run.name}.json")
-
-
-@cache
-def _dataset(name: str, options: Any) -> Any:
-    from carnas_nni import load_dataset
-
-    return load_dataset(name, options)
-
-
-def train(_: None, run: Path, table: Table, data: str, method: str, seed: int) -> dict[str, Any]:
-    from carnas_nni.fitting import fit
-    from carnas_nni.prepare import settings_for
-
-    shared = gather(**parse_assignments(filter(None, table.shared.split(","))))
-    given = parse_variants([method], shared)[0].given | {"seed": seed}
-    dataset = _dataset(data, data_settings(given))
-    result = fit(
-        dataset, settings_for(dataset, given), run, resume=True, test=table.column.startswith("test"), progress=False
-    )
-    figures = {}
-    for part, details in result.metrics["parts"].items():
-        figures |= {part: result.metrics[part], f"{part}_edges": details.get("edge_roc_auc")}
-        figures |= {
-            f"{part}_{key}": details.get(key)
-            for key in ("with_mean_architecture", "same_top_operator", "pooled_roc_auc")
-        }
-    return {
-        "data": data,
-        "digest": dataset.digest,
-        "given": given,
-        "metric": result.metric,
-        "epochs": int(result.history["epoch"].max()) if len(result.history) else None,
-        **{key: value for key, value in figures.items() if value is not None},
-    }
+def _measure(_: None, folder: Path, cell: Cell, test: bool) -> dict[str, Any]:
+    return cell.measure(RUNS, test)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    jobs = {
-        folder(table, data, method, seed): (table, data, method, seed)
+    cells = {
+        Cell(data, method, seed, table.shared): table.columns[0].startswith("test")
         for table in (TABLES[name] for name in arguments.tables or TABLES)
         for seed in range(min(table.seeds, arguments.seeds))
         for data in table.data
         for method in table.methods
         if data in (arguments.data or table.data) and method in (arguments.methods or table.methods)
     }
-    waiting = (Job(path, cell) for path, cell in jobs.items() if not result_file(path).exists())
-    for job, result in run_jobs(train, waiting, workers=arguments.workers):
-        print(*job.arguments[1:], result, flush=True)
-        if not isinstance(result, Exception):
-            write_json(result_file(job.folder), result)
+    for combined in (False, True):  # A combination is made of other cells, so it waits for them.
+        waiting = (
+            Job(cell.folder(RUNS), (cell, test))
+            for cell, test in cells.items()
+            if ("fingerprints" in cell.method) == combined and not result_file(cell).exists()
+        )
+        for job, result in run_jobs(_measure, waiting, workers=arguments.workers):
+            cell, failed = job.arguments[0], isinstance(result, Exception)
+            print(cell, repr(result) if failed else f"valid {result['valid']:.3f}", flush=True)
+            if not failed:
+                write_json(result_file(cell), result)
 
 
-def _cell(table: Table, data: str, method: str) -> str:
-    files = (result_file(folder(table, data, method, seed)) for seed in range(table.seeds))
+def _entry(table: Table, data: str, method: str, column: str) -> str:
+    files = (result_file(Cell(data, method, seed, table.shared)) for seed in range(table.seeds))
     results = [read_json(path) for path in files if path.exists()]
     if not results:
         return "not run"
-    scale, digits = (1, 2) if results[0]["metric"] == "mcc" else (100, 1)
-    values = [scale * result[table.column] for result in results]
-    spread = f" ± {statistics.stdev(values):.{digits}f}" if len(values) > 1 else ""
-    epochs = sorted({result["epochs"] for result in results if result["epochs"]})
-    trained = f"; {'-'.join(map(str, sorted({epochs[0], epochs[-1]})))} epochs" if epochs else ""
-    return f"**{statistics.mean(values):.{digits}f}**{spread} ({', '.join(f'{v:.{digits}f}' for v in values)}{trained})"
+    if column not in results[0]:
+        return ""
+    raw = results[0]["metric"] in ("mcc", "rmse") and not column.endswith(("roc_auc", "operator"))
+    scale, digits = (1, 2) if raw else (100, 1)
+    values = [scale * (figure["value"] if isinstance(figure := result[column], dict) else figure) for result in results]
+    mean = f"**{statistics.mean(values):.{digits}f}**"
+    if len(values) == 1:
+        return f"{mean} (one seed)"
+    return f"{mean} ± {statistics.stdev(values):.{digits}f} ({', '.join(f'{v:.{digits}f}' for v in values)})"
+
+
+def _epochs(table: Table, method: str) -> str:
+    files = (result_file(Cell(d, method, seed, table.shared)) for d in table.data for seed in range(table.seeds))
+    epochs = {read_json(path)["epochs"] for path in files if path.exists()} - {None}
+    return "-".join(map(str, sorted({min(epochs), max(epochs)}))) if epochs else ""
 
 
 def _markdown(table: Table) -> str:
-    rows = [[f"`{method}`", *(_cell(table, data, method) for data in table.data)] for method in table.methods]
-    if all(cell == "not run" for row in rows for cell in row[1:]):
-        return "Not run.\n"
-    lines = [["Method", *table.data], ["---"] * (len(table.data) + 1), *rows]
+    shown = [(data, column) for data in table.data for column in table.columns]
+    titles = [data if len(table.columns) == 1 else f"{data}, `{column}`" for data, column in shown]
+    rows = [
+        [f"`{method}`", *(_entry(table, data, method, column) for data, column in shown), _epochs(table, method)]
+        for method in table.methods
+    ]
+    lines = [["Method", *titles, "Epochs"], ["---"] * (len(titles) + 2), *rows]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
