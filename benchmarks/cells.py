@@ -8,6 +8,7 @@ from typing import Any
 from carnas_nni import load_dataset
 from carnas_nni.comparison.grid import cell_folder, parse_variants
 from carnas_nni.config.data import DataSettings
+from carnas_nni.config.settings import Settings
 from carnas_nni.config.sources import data_settings, gather, parse_assignments
 from carnas_nni.data.dataset import Dataset
 from carnas_nni.fitting import SearchResult, fit
@@ -44,13 +45,18 @@ class Cell:
     def dataset(self) -> Dataset:
         return _dataset(self.data, data_settings(self.given))
 
+    @property
+    def settings(self) -> Settings:
+        return settings_for(self.dataset, self.given)
+
     def _fit(self, root: Path, test: bool) -> SearchResult:
-        settings = settings_for(self.dataset, self.given)
-        return fit(self.dataset, settings, self.folder(root), resume=True, test=test, progress=False)
+        return fit(self.dataset, self.settings, self.folder(root), resume=True, test=test, progress=False)
 
     def _combine(self, root: Path, test: bool) -> SearchResult:
         """What `--ensemble N --fingerprints` gives, from its parts, of which two are cells of their own."""
-        settings = settings_for(self.dataset, self.given)
+        settings = self.settings
+        if own := self.given.keys() - {"ensemble", "fingerprints", *Cell(self.data, "forest", 0, self.shared).given}:
+            raise ValueError(f"{self.method}: give {', '.join(own)} to the whole table, so that the parts get it too.")
         first, *others = (
             Cell(self.data, settings.method, member_seed(self.seed, k), self.shared)._fit(root, test and not k)
             for k in range(settings.ensemble)
@@ -71,7 +77,7 @@ class Cell:
         return {
             "data": self.data,
             "digest": self.dataset.digest,
-            "given": self.given,
+            "settings": self.settings.model_dump(mode="json", exclude_defaults=True),
             "metric": result.metric,
             "epochs": int(result.history["epoch"].max()) if len(result.history) else None,
             **figures,

@@ -22,6 +22,7 @@ BACE, SIDER, HIV, MOTIF = "ogbg-molbace", "ogbg-molsider", "ogbg-molhiv", "spmot
 MOTIFS = ("spmotif-0.7", "spmotif-0.8", MOTIF)
 # The large sets train for fewer epochs than the default. The table `length` shows what that costs.
 SHORT, HIV_SHORT, HALF = "epochs=3", "epochs=4", "epochs=12"
+THIRD = "spmotif_scale=0.33,epochs=4"
 LARGE_VALID = "spmotif_valid=large"
 # The scorer learns from L_cpred, so a token supernet is enough to study it.
 SCORER_ALONE = f"{LARGE_VALID},spmotif_scale=0.3,epochs=4,depth=1,width=8,candidates=mlp"
@@ -48,9 +49,9 @@ TABLES = {
     "edges": Table((MOTIF, f"{MOTIF}-undirected"), ("carnas",), 5, SHORT, ("test_edge_roc_auc", "test")),
     "no-degrees": Table((MOTIF,), ("carnas:degrees=0", "gin:degrees=0"), 3, SHORT),
     "others": Table((BACE, SIDER), OTHERS, 3, HALF),
-    "others-motifs": Table((MOTIF,), OTHERS, 3, SHORT),
+    "others-motifs": Table((MOTIF,), OTHERS, 3, THIRD),
     "ablations": Table((BACE,), ABLATIONS, 3, HALF),
-    "ablations-motifs": Table((MOTIF,), ABLATIONS, 3, SHORT, ("test", "test_edge_roc_auc")),
+    "ablations-motifs": Table((MOTIF,), ABLATIONS, 3, THIRD, ("test", "test_edge_roc_auc")),
     "sizes": Table(("NCI1", "NCI109", "PROTEINS", "DD"), ("carnas", "ciga-v1", "ciga-v2"), 3, "epochs=10"),
     "untuned": Table(("ogbg-molbbbp", "ogbg-molesol"), ("carnas", "forest", "carnas:fingerprints=true"), 3),
     "length": Table((MOTIF,), ("carnas", f"carnas:{SHORT}"), 1, LARGE_VALID, ("valid", "valid_edge_roc_auc")),

@@ -10,6 +10,7 @@ To regenerate a figure, delete its files and its folder under runs/results.
 import argparse
 import re
 import statistics
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
         for method in table.methods
         if data in (arguments.data or table.data) and method in (arguments.methods or table.methods)
     }
+    failures = 0
     for combined in (False, True):  # A combination is made of other cells, so it waits for them.
         waiting = (
             Job(cell.folder(RUNS), (cell, test))
@@ -50,13 +52,16 @@ def run(arguments: argparse.Namespace) -> None:
         for job, result in run_jobs(_measure, waiting, workers=arguments.workers):
             cell, failed = job.arguments[0], isinstance(result, Exception)
             print(cell, repr(result) if failed else f"valid {result['valid']:.3f}", flush=True)
+            failures += failed
             if not failed:
                 write_json(result_file(cell), result)
+    if failures:
+        raise SystemExit(f"{failures} cells failed.")
 
 
 def _entry(table: Table, data: str, method: str, column: str) -> str:
     files = (result_file(Cell(data, method, seed, table.shared)) for seed in range(table.seeds))
-    results = [read_json(path) for path in files if path.exists()]
+    results = [read_json(path) for path in takewhile(Path.exists, files)]
     if not results:
         return "not run"
     if column not in results[0]:

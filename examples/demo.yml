@@ -15,7 +15,7 @@ tuner:
   codeDirectory: .
   classArgs:
     data: spmotif-0.9
-    settings: {spmotif_scale: 0.5, epochs: 4}
+    settings: {spmotif_scale: 0.5, epochs: 4, t: 0.25}  # t has a range too, so this is the first trial's
 assessor:
   className: carnas_nni.tuning.tuner.OptunaAssessor
   codeDirectory: .

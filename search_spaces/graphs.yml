@@ -7,6 +7,7 @@ readout_layers: all
 virtual_node: false
 norm: batch
 residual: false
+dropout: 0.0
 degrees: 5
 head_width: 64
 head_dropout: 0.3

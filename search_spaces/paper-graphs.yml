@@ -7,3 +7,7 @@ readout_layers: last
 virtual_node: false
 norm: batch
 residual: false
+dropout: 0.0
+degrees: 0
+head_width: 0
+head_dropout: 0.0

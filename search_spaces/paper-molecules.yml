@@ -7,3 +7,7 @@ readout_layers: all
 virtual_node: true
 norm: layer
 residual: true
+dropout: 0.0
+degrees: 0
+head_width: 0
+head_dropout: 0.0

@@ -10,7 +10,10 @@ from toys import SMALL, write_molecules
 from carnas_nni import CarnasError, compare
 from carnas_nni.cli import main
 from carnas_nni.comparison import tables
+from carnas_nni.comparison.grid import Cell, parse_variants
 from carnas_nni.comparison.interval import RESAMPLES, Scores, difference
+from carnas_nni.comparison.summary import budget_notes
+from carnas_nni.config.sources import resolve
 from carnas_nni.schema import Task
 
 QUICK = SMALL | {"epochs": 1, "trees": 10}
@@ -43,6 +46,12 @@ def test_a_grid_survives_a_failed_cell_and_skips_finished_ones(tmp_path):
 
     with pytest.raises(CarnasError, match="started with epochs=1, not 2"):
         compare(table, out, methods=["gin"], targets="size", **QUICK | {"epochs": 2})
+
+
+def test_the_notes_name_what_differs_between_backbones(tmp_path):
+    variants = parse_variants(["carnas", "gcn", "gin:degrees=0"], {})
+    first, second = budget_notes([Cell("d", v.name, resolve(v.given, "d", False), tmp_path) for v in variants])
+    assert first.startswith("d, carnas, gcn:") and "degrees=5" in first and "degrees=0, 20 epochs" in second
 
 
 def test_workers_give_the_scores_of_one_process(tmp_path):

@@ -13,6 +13,9 @@ from sklearn.metrics import roc_auc_score
 from carnas_nni import CarnasError, load, load_dataset, predict, search
 from carnas_nni.cli import main
 from carnas_nni.data.inputs import CHUNK_ROWS, read_input
+from carnas_nni.data.molecules import featurise
+from carnas_nni.domain import Domain
+from carnas_nni.schema import Featuriser
 
 SMALL = {"epochs": 1, "width": 8, "progress": False, "device": "cpu"}
 
@@ -153,3 +156,9 @@ def test_neither_nni_nor_lightning_is_imported(run):
     code = "import sys, carnas_nni; carnas_nni.predict(sys.argv[1], ['CCO']); print(*sys.modules)"
     modules = set(subprocess.check_output([sys.executable, "-c", code, run], text=True).split())
     assert "torch" in modules and not modules & {"nni", "pytorch_lightning", "lightning", "ogb", "optuna"}
+
+
+def test_molecules_outside_the_training_sizes_are_flagged():
+    train, new = (featurise(smiles, Featuriser()).graphs for smiles in (["CCC", "CCCCC"], ["CC", "CCCC", "CCCCCC"]))
+    flags = Domain.of(train, molecules=True).flags(new)
+    assert flags == ["smaller than any in training (3 atoms)", "", "larger than any in training (5 atoms)"]

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from carnas_nni.cli import main
-from carnas_nni.config.settings import Settings
+from carnas_nni.config.settings import Settings, SpaceSettings
 from carnas_nni.config.sources import gather, parse_assignments, resolve, to_yaml
 
 
@@ -73,3 +73,8 @@ def test_the_manual_names_every_setting():
     assert [
         key for key in Settings.model_fields if not re.search(rf"`(--)?{key.replace('_', '[_-]')}[`= ]", manual)
     ] == []
+
+
+@pytest.mark.parametrize("name", ["molecules", "graphs", "paper-molecules", "paper-graphs"])
+def test_a_shipped_space_leaves_no_key_to_the_preset(name):
+    assert gather(space=name).keys() >= SpaceSettings.model_fields.keys()

@@ -23,6 +23,8 @@ def load(path: str | os.PathLike[str], space: Any = None) -> Model:
     folder = Path(path).parent if Path(path).name in (HEADER, WEIGHTS) else Path(path)
     header = read_header(folder)
     if header.own_space is None:
+        if space is not None:
+            raise StorageError(f"{folder} was searched on the built-in space, not on {type(space).__name__}.")
         return read_model(folder, header, partial(build_network, header.data, header.settings))
     if space is None:
         raise StorageError(

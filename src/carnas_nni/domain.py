@@ -31,6 +31,7 @@ class Domain(Frozen):
 
     molecules: bool
     most_nodes: int
+    fewest_nodes: int = 1
     node_codes: tuple[tuple[int, ...], ...]
     edge_codes: tuple[tuple[int, ...], ...]
     node_ranges: tuple[tuple[float, float], ...]
@@ -41,6 +42,7 @@ class Domain(Frozen):
         return cls(
             molecules=molecules,
             most_nodes=int(graphs.node_counts.max()),
+            fewest_nodes=int(graphs.node_counts.min()),
             node_codes=_codes_seen(graphs.x),
             edge_codes=_codes_seen(graphs.edge_attr),
             node_ranges=tuple((float(column.min()), float(column.max())) for column in floats),
@@ -71,7 +73,9 @@ class Domain(Frozen):
             far = (graphs.x[:, column] - (low + high) / 2).abs() > high - low + 1e-6
             for graph in node_graph[far].unique().tolist():
                 reasons[graph][f"node column {column} far outside the training range"] = None
+        unit = "atoms" if self.molecules else "nodes"
         for graph in (graphs.node_counts > self.most_nodes).nonzero().flatten().tolist():
-            unit = "atoms" if self.molecules else "nodes"
             reasons[graph][f"larger than any in training ({self.most_nodes} {unit})"] = None
+        for graph in (graphs.node_counts < self.fewest_nodes).nonzero().flatten().tolist():
+            reasons[graph][f"smaller than any in training ({self.fewest_nodes} {unit})"] = None
         return ["; ".join(found) for found in reasons]

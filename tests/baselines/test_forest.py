@@ -3,7 +3,7 @@ import pytest
 from sklearn.ensemble import RandomForestRegressor
 from toys import BINARY, THREE, write_molecules
 
-from carnas_nni import load_dataset
+from carnas_nni import CarnasError, load_dataset
 from carnas_nni.baselines.forest import Forest, Grove, morgan_counts
 
 
@@ -41,3 +41,10 @@ def test_class_probabilities_sum_to_one(molecules):
 def test_fingerprints_count_each_environment(molecules):
     # Benzene has six atoms, each with one environment of radius 0, 1 and 2.
     assert sorted(morgan_counts(["c1ccccc1"], molecules.schema)[0])[-4:] == [0, 6, 6, 6]
+
+
+def test_a_disputed_valence_has_a_fingerprint_and_a_wrong_one_has_none(molecules):
+    disputed, benzene = morgan_counts(["C1=CC=CC=C1[Al](F)(F)(F)(F)(F)F", "c1ccccc1"], molecules.schema)
+    assert disputed[benzene.argmax()] > 0
+    with pytest.raises(CarnasError, match="valence"):
+        morgan_counts(["FC(F)(F)(F)F"], molecules.schema)

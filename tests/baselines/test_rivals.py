@@ -40,8 +40,8 @@ def test_dir_risk_is_mean_plus_variance_over_the_spurious_parts():
     assert risk == approx((a + b) / 2 + ((a - b) / 2) ** 2)
 
 
-def test_gsat_prior_falls_every_ten_epochs():
-    assert [prior(epoch, 0.7) for epoch in (0, 9, 10, 20, 90)] == approx([0.9, 0.9, 0.8, 0.7, 0.7])
+def test_gsat_prior_falls_after_each_tenth_of_the_training():
+    assert [prior(Clock(epoch, 20).percent, 0.7) for epoch in (0, 1, 2, 4, 19)] == approx([0.9, 0.9, 0.8, 0.7, 0.7])
 
 
 def test_graces_regresses_the_shares_of_degrees():
@@ -55,7 +55,7 @@ def test_graces_regresses_the_shares_of_degrees():
     [
         ("ciga-v1", {"pred": 1, "contrast": 4}),
         ("ciga-v2", {"pred": 1, "contrast": 4, "hinge": 2}),
-        ("dir", {"pred": 1, "spurious": 1, "risk": 0.01 * 4**1.6}),
+        ("dir", {"pred": 1, "spurious": 1, "risk": 0.01 * 40**1.6}),
         ("gsat", {"pred": 1, "information": 1}),
         ("graces", {"pred": 0.278, "encoder": 0.722, "degree": 0.722 * 0.5, "op": 0.722 * 0.1}),
     ],

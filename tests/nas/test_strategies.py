@@ -159,6 +159,20 @@ def test_a_model_on_a_users_own_space_reloads_with_that_space(data, tmp_path, me
         load(tmp_path / "run", space=OwnSpace(width=16))
 
 
+def test_a_run_on_the_built_in_space_is_not_taken_for_one_on_the_users(data, tmp_path):
+    search(data, tmp_path, epochs=1, progress=False, **SMALL)
+    with pytest.raises(CarnasError, match="built-in space, not on OwnSpace"):
+        search(data, tmp_path, space=OwnSpace(), resume=True, epochs=1, progress=False, **SMALL)
+
+
+@pytest.mark.parametrize(("given", "gates"), [({"preset": "paper"}, "hard"), ({"degrees": 0}, "soft")])
+def test_the_strategy_takes_a_preset_and_the_customizers_shape(given, gates):
+    strategy = CARNAS(**given)
+    run(OwnSpace(), own_evaluator(), strategy)
+    customizer = strategy.supernet.carnas_customizer
+    assert customizer.settings.gates == gates and customizer.encoder.nodes.by_degree is None
+
+
 def test_mistakes_are_refused_at_construction(data):
     with pytest.raises(CarnasError, match="Did you mean 'theta1'"):
         CARNAS(thetta1=1)

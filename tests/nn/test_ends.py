@@ -13,15 +13,17 @@ from carnas_nni.config.settings import SpaceSettings
 from carnas_nni.nn.encoder import ChunkedMLP
 from carnas_nni.nn.head import make_head, output_layer
 from carnas_nni.nn.inputs import NodeInput
+from carnas_nni.nn.norm import BatchNorm
+from carnas_nni.nn.subgraph import Subgraph
 from carnas_nni.nn.topology import Topology
 from carnas_nni.schema import Schema
 
 BARE = Schema(nodes=KINDS["none"], edges=KINDS["none"], task=THREE)
 
 
-def star(leaves, **extra):
+def star(leaves, present=None, **extra):
     edges = torch.stack([torch.zeros(leaves, dtype=torch.long), torch.arange(1, leaves + 1)])
-    return Topology(Data(edge_index=edges, num_nodes=leaves + 1, **extra), BARE)
+    return Subgraph(Topology(Data(edge_index=edges, num_nodes=leaves + 1, **extra), BARE), present)
 
 
 @given(schema=schemas, seed=seeds)
@@ -29,15 +31,16 @@ def test_degrees_are_pygs(schema, seed):
     torch.manual_seed(seed)
     batch = random_batch(schema)
     theirs = torch.stack([degree(ends, batch.num_nodes) for ends in batch.edge_index.flip(0)], 1)
-    assert_close(Topology(batch, schema).degrees, theirs)
+    assert_close(Subgraph(Topology(batch, schema)).degrees, theirs)
 
 
-def test_hubs_differ_by_degree_up_to_the_cap_and_a_masked_edge_does_not_count():
+def test_hubs_differ_by_degree_up_to_the_cap_and_a_cut_or_masked_edge_does_not_count():
     torch.manual_seed(0)
     inputs = NodeInput(BARE.nodes, 4, degrees=3)
     two, three, many = (inputs.states(star(leaves)).table[0] for leaves in (2, 3, 70))
     assert not torch.allclose(two, three)
     assert_close(three, many)
+    assert_close(inputs.states(star(3, present=torch.tensor([1.0, 0, 1]))).table[0], two)
     assert_close(inputs.states(star(3, edge_mask=torch.tensor([1.0, 0, 1]))).table[0], two)
     assert_close(inputs.states(star(3, edge_mask=torch.tensor([1.0, 0.5, 1]))).table[0], (two + three) / 2)
 
@@ -74,3 +77,12 @@ def test_gate_noise_acts_in_training_only(noise):
     for training in (True, False):
         first, second = (model.train(training).inspect(batch).edge_score for _ in range(2))
         assert torch.equal(first, second) != (training and noise > 0)
+
+
+def test_batch_norm_is_torchs_with_a_plain_mean_over_the_first_ten_batches():
+    torch.manual_seed(0)
+    ours, theirs = BatchNorm(3), torch.nn.BatchNorm1d(3)
+    for step in range(15):
+        theirs.momentum, x = None if step < 10 else 0.1, torch.randn(6, 3) * 0.1 + 5
+        assert_close(ours.train()(x), theirs.train()(x))
+        assert_close(ours.eval()(x), theirs.eval()(x), atol=1e-4, rtol=1e-4)

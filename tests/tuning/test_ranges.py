@@ -27,6 +27,8 @@ def test_the_default_ranges_hold_the_papers_settings(name):
 def test_every_method_has_ranges_less_what_the_user_fixed():
     kinds = get_args(Settings.model_fields["method"].annotation)
     assert all(choose_ranges(None, {"method": method}) for method in kinds)
+    assert "head_dropout" in choose_ranges(None, {"method": "gin"})
+    assert "head_dropout" not in choose_ranges(None, {"method": "gin", "preset": "paper"})
     assert list(choose_ranges(None, {"t": 0.3, "mu": 0.1})) == ["theta1", "theta2"]
     with pytest.raises(SettingsError, match="Nothing is left"):
         choose_ranges(None, {"method": "forest", "trees": 5})

@@ -18,7 +18,7 @@ def intervention_risk(causal: Tensor, spurious: Tensor, y: Tensor, task: Task) -
 
 
 class DIR(Selector):
-    """`L = L_pred + L_spurious + 0.01 epoch^1.6 L_risk`. L_spurious trains only its own head."""
+    """`L = L_pred + L_spurious + 0.01 p^1.6 L_risk`, p percent into training. L_spurious trains only its own head."""
 
     def __init__(self, schema: Schema, settings: Settings) -> None:
         super().__init__(schema, settings)
@@ -32,5 +32,5 @@ class DIR(Selector):
         shortcut = self.spurious_head(rest)
         pred, spurious = label_loss(logits, data.y, task), label_loss(shortcut, data.y, task)
         risk = intervention_risk(logits, shortcut, data.y, task)
-        total = pred + spurious + 0.01 * clock.epoch**1.6 * risk
+        total = pred + spurious + 0.01 * clock.percent**1.6 * risk
         return {"pred": pred, "spurious": spurious, "risk": risk, "loss": total}

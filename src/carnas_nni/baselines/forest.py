@@ -8,7 +8,7 @@ import numpy as np
 from rdkit.Chem import rdFingerprintGenerator
 from scipy import sparse
 
-from carnas_nni.data.molecules import parse_smiles
+from carnas_nni.data.molecules import parse_accepted
 from carnas_nni.schema import Schema, Task
 
 RADIUS, BITS = 2, 2048
@@ -21,7 +21,7 @@ def morgan_counts(smiles: Sequence[str], schema: Schema) -> np.ndarray:
     generator = rdFingerprintGenerator.GetMorganGenerator(radius=RADIUS, fpSize=BITS)
     counts = np.zeros((len(smiles), BITS), np.uint8)
     for row, text in enumerate(smiles):
-        counts[row] = generator.GetCountFingerprintAsNumPy(parse_smiles(text, schema.featuriser)).clip(max=255)
+        counts[row] = generator.GetCountFingerprintAsNumPy(parse_accepted(text, schema.featuriser)).clip(max=255)
     return counts
 
 

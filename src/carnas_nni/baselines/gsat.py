@@ -10,9 +10,9 @@ from carnas_nni.nn.subgraph import Subgraph, top_share
 from carnas_nni.nn.topology import Topology
 
 
-def prior(epoch: int, final: float) -> float:
-    """0.9 at first, then 0.1 less every ten epochs, down to `final`."""
-    return max(0.9 - 0.1 * (epoch // 10), final)
+def prior(percent: int, final: float) -> float:
+    """0.9 at first, then 0.1 less after each tenth of the training, down to `final`."""
+    return max(0.9 - 0.1 * (percent // 10), final)
 
 
 class GSAT(Selector):
@@ -30,5 +30,5 @@ class GSAT(Selector):
         output = self.inspect(data)
         assert output.edge_score is not None
         pred = label_loss(output.logits, data.y, self.schema.task)
-        information = bernoulli_divergence(output.edge_score, prior(clock.epoch, self.settings.gsat_ratio))
+        information = bernoulli_divergence(output.edge_score, prior(clock.percent, self.settings.gsat_ratio))
         return {"pred": pred, "information": information, "loss": pred + information}

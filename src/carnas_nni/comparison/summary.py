@@ -8,7 +8,7 @@ import safetensors.numpy
 
 from carnas_nni.comparison.grid import Cell
 from carnas_nni.comparison.interval import LEVEL, Scores, difference
-from carnas_nni.config.settings import Settings
+from carnas_nni.config.settings import Settings, SpaceSettings
 from carnas_nni.files import read_json
 from carnas_nni.run_folder import METRICS, PREDICTIONS, is_finished
 from carnas_nni.schema import Task
@@ -59,19 +59,31 @@ def summarise(cells: Sequence[Cell], task: Task, reference: str) -> list[Row]:
     return rows
 
 
-def _budget(settings: Settings) -> str:
+def _budget(settings: Settings, differing: Sequence[str]) -> str:
     return (
         f"depth {settings.depth}, width {settings.width}, {' and '.join(settings.readout)} readout, "
-        f"{'at most ' if settings.patience else ''}{settings.epochs} epochs"
+        + "".join(f"{key}={getattr(settings, key)}, " for key in differing)
+        + f"{'at most ' if settings.patience else ''}{settings.epochs} epochs"
     )
+
+
+def _differing(cells: Sequence[Cell]) -> list[str]:
+    """The keys of the backbone that `_budget` does not always name, where they are not the same in all `cells`."""
+    keys = [key for key in SpaceSettings.model_fields if key not in ("depth", "width", "readout")]
+    return [key for key in keys if len({getattr(cell.settings, key) for cell in cells}) > 1]
 
 
 def budget_notes(cells: Sequence[Cell]) -> list[str]:
     """Sentences that state the backbone and the epochs of the neural methods."""
-    budgets: dict[str, dict[str, dict[str, None]]] = {}
+    by_dataset: dict[str, list[Cell]] = {}
     for cell in cells:
         if cell.settings.method != "forest":
-            budgets.setdefault(cell.dataset, {}).setdefault(_budget(cell.settings), {})[cell.method] = None
+            by_dataset.setdefault(cell.dataset, []).append(cell)
+    budgets: dict[str, dict[str, dict[str, None]]] = {dataset: {} for dataset in by_dataset}
+    for dataset, group in by_dataset.items():
+        differing = _differing(group)
+        for cell in group:
+            budgets[dataset].setdefault(_budget(cell.settings, differing), {})[cell.method] = None
     notes = [
         f"{dataset}, {'every neural method' if len(groups) == 1 else ', '.join(methods)}: {budget}."
         for dataset, groups in budgets.items()

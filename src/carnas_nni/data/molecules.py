@@ -171,6 +171,19 @@ def has_disputed_valence(smiles: str) -> bool:
     )
 
 
+def parse_accepted(smiles: str, featuriser: Featuriser) -> Chem.Mol:
+    """Like `parse_smiles`, for the SMILES of a graph that we hold. OGB's HIV has a few with a disputed valence."""
+    try:
+        return parse_smiles(smiles, featuriser)
+    except DataError:
+        if not has_disputed_valence(smiles):
+            raise
+    mol = _read(smiles.strip(), sanitize=False)
+    mol.UpdatePropertyCache(strict=False)
+    Chem.SanitizeMol(mol, Chem.SANITIZE_ALL ^ Chem.SANITIZE_PROPERTIES)
+    return mol
+
+
 def _read(text: str, sanitize: bool = True, remove_hs: bool = True) -> Chem.Mol:
     return Chem.MolFromSmiles(text, _params(sanitize, remove_hs))
 

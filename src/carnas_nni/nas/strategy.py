@@ -29,6 +29,15 @@ _SUMMARY = (
 )
 
 
+class _Accepted(CarnasSettings):
+    """The keys that the strategy takes. On a user's space, the last three shape the customizer alone."""
+
+    preset: str
+    degrees: int
+    norm: str
+    readout: str
+
+
 class CarnasModule(Validating):
     """Adds the customizer's losses to the evaluator's own, which is L_pred."""
 
@@ -83,7 +92,8 @@ class CARNAS(OneShotStrategy):
             and ones are `binary`, and the rest is `regression`.
         gradient_clip_val: Largest norm of the gradient.
         mutation_hooks: As for NNI's strategies.
-        settings: Any other CARNAS setting. Whatever is left out takes the default for the data.
+        settings: Any other CARNAS setting; `preset`; and, for the customizer on a space of your own, `degrees`,
+            `norm` and `readout`. Whatever is left out takes the default for the data.
     """
 
     def __init__(
@@ -100,7 +110,7 @@ class CARNAS(OneShotStrategy):
     ) -> None:
         super().__init__(mutation_hooks=mutation_hooks)
         four = {"t": t, "mu": mu, "theta1": theta1, "theta2": theta2}
-        self._given = check({key: value for key, value in four.items() if value is not None} | settings, CarnasSettings)
+        self._given = check({key: value for key, value in four.items() if value is not None} | settings, _Accepted)
         self._task, self._clip = check({"task": task})["task"], gradient_clip_val
 
     def default_mutation_hooks(self) -> list[Callable[..., Any]]:
@@ -117,12 +127,13 @@ class CARNAS(OneShotStrategy):
     def mutate_evaluator(self, evaluator: Any) -> Any:
         if isinstance(evaluator, GraphEvaluator):
             self._schema = evaluator.dataset.schema
-            given = evaluator.settings.model_dump() | self._given
+            given = self._given if "preset" in self._given else evaluator.settings.model_dump() | self._given
+            name = evaluator.dataset.name
         else:
             loader = evaluator.datamodule.train_dataloader() if evaluator.datamodule else evaluator.train_dataloaders
             self._schema = schema_of(loader or [], self._task)
-            given = self._given
-        self._settings = resolve(given | {"method": "carnas"}, "", self._schema.featuriser is not None)
+            given, name = self._given, ""
+        self._settings = resolve(given | {"method": "carnas"}, name, self._schema.featuriser is not None)
         check_fit(self._schema, self._settings)
         return super().mutate_evaluator(evaluator)
 

@@ -60,7 +60,7 @@ class Trunk(nn.Module):
     def forward(self, subgraph: Subgraph, start: Tensor | None = None) -> list[Tensor]:
         """The node states `[N, width]` before the first layer and after each."""
         graph, space = subgraph.topology, self.space
-        nodes = Rows(cast(Tensor, start)) if self.nodes is None else self.nodes.states(graph)
+        nodes = Rows(cast(Tensor, start)) if self.nodes is None else self.nodes.states(subgraph)
         x = nodes.table if nodes.index is None else product(graph.kinds, subgraph.ones, nodes.table)
         states = [x]
         for k, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True)):

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from carnas_nni.nn.features import Embed, Rows
-from carnas_nni.nn.topology import Topology
+from carnas_nni.nn.subgraph import Subgraph
 from carnas_nni.schema import Features
 
 # Stored small and used at this gain, the degree vectors learn faster under Adam than the features' weights do.
@@ -24,13 +24,13 @@ class NodeInput(Embed):
         self.cap = degrees
         self.by_degree = nn.Parameter(torch.randn(2 * (degrees + 1), width) * 0.025) if degrees else None
 
-    def states(self, topology: Topology) -> Rows:
-        rows: Rows = self(topology.nodes)
+    def states(self, subgraph: Subgraph) -> Rows:
+        rows: Rows = self(subgraph.topology.nodes)
         if self.by_degree is None:
             return rows
         # One-hot for whole numbers, and in between for the degrees under an explainer's mask.
         steps = torch.arange(self.cap + 1, device=rows.table.device)
-        distance = topology.degrees.clamp(max=self.cap).unsqueeze(2) - steps
+        distance = subgraph.degrees.clamp(max=self.cap).unsqueeze(2) - steps
         hot = (1 - distance.abs()).relu().flatten(1).to(rows.table.dtype)
         own = rows.table if rows.index is None else rows.table.index_select(0, rows.index)
         return Rows(torch.addmm(own, hot, self.by_degree, alpha=_GAIN))

@@ -16,6 +16,11 @@ class Clock(NamedTuple):
     epoch: int
     epochs: int
 
+    @property
+    def percent(self) -> int:
+        """The epoch of a training of 100, for schedules that were published in epochs."""
+        return 100 * self.epoch // self.epochs
+
 
 @dataclass(frozen=True)
 class Output:

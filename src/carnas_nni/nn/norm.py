@@ -8,14 +8,24 @@ from torch.nn.functional import batch_norm
 
 
 class BatchNorm(nn.BatchNorm1d):
-    """Also trains on a batch of one row, by its running statistics."""
+    """Its running statistics start as a plain mean, so that a short training leaves none of the initial values.
+
+    A batch of one row is normalised by them, and does not move them.
+    """
+
+    running_mean: Tensor
+    running_var: Tensor
+    num_batches_tracked: Tensor
 
     def forward(self, input: Tensor) -> Tensor:
-        if len(input) > 1:
-            return super().forward(input)
-        assert self.running_mean is not None and self.running_var is not None
         mean, variance = self.running_mean.clone(), self.running_var.clone()
-        return batch_norm(input, mean, variance, self.weight, self.bias, eps=self.eps)
+        measure = self.training and len(input) > 1
+        output = batch_norm(input, mean, variance, self.weight, self.bias, measure, 1.0, self.eps)
+        if measure and self.momentum:
+            rate = self.num_batches_tracked.add_(1).reciprocal().clamp(min=self.momentum).to(mean.dtype)
+            self.running_mean.lerp_(mean, rate)
+            self.running_var.lerp_(variance, rate)
+        return output
 
 
 def make_norm(kind: str, width: int) -> nn.Module:

@@ -29,12 +29,20 @@ class Subgraph:
         gate: Tensor | None = None,
         node_weight: Tensor | None = None,
     ) -> None:
-        self.topology, self.node_weight = topology, node_weight
+        self.topology, self.node_weight, self.is_cut = topology, node_weight, present is not None
         self.ones = torch.ones(topology.num_nodes, device=topology.own.device)
         self.present = self.ones.new_ones(topology.num_edges) if present is None else present
         self.gate = self.present if gate is None else self.present * gate
         if topology.edge_mask is not None:
             self.gate = self.gate * topology.edge_mask
+
+    @cached_property
+    def degrees(self) -> Tensor:
+        """`[N, 2]`, the in- and out-degree. An explainer's mask lowers them; a gate does not."""
+        graph = self.topology
+        weight = self.present if graph.edge_mask is None else self.present * graph.edge_mask
+        outgoing = weight.new_zeros(graph.num_nodes).index_add_(0, graph.source, weight)
+        return torch.stack([graph.into_nodes(weight), outgoing], 1)
 
     @cached_property
     def proper(self) -> Tensor:

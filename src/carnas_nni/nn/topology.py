@@ -84,13 +84,6 @@ class Topology:
         keys, order = (low * self.num_nodes + high).sort(stable=True)
         return order, torch.empty_like(order).scatter_(0, order, (keys.diff(prepend=keys[:1]) > 0).cumsum(0))
 
-    @cached_property
-    def degrees(self) -> Tensor:
-        """`[N, 2]`, the in- and out-degree. An edge counts as much as its mask."""
-        weight = torch.ones(self.num_edges, device=self.own.device) if self.edge_mask is None else self.edge_mask
-        outgoing = weight.new_zeros(self.num_nodes).index_add_(0, self.source, weight)
-        return torch.stack([self.into_nodes(weight), outgoing], 1)
-
     def logistic_noise(self) -> Tensor:
         """`[E]`, one draw for both directions of an edge. Added to a logit, it makes a relaxed Bernoulli sample."""
         return torch.rand(self.num_edges, device=self.own.device).logit(1e-6).index_select(0, self.pairs[1])

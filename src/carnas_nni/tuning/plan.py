@@ -57,6 +57,8 @@ def choose_ranges(source: RangeSource | None, given: Values) -> Ranges:
     if source is not None:
         return read_ranges(source)
     ranges = read_ranges(default_ranges(given.get("method", "carnas")))
+    if not given.get("head_width", given.get("preset", "default") == "default"):  # a linear head has no dropout
+        ranges = {key: one for key, one in ranges.items() if key != "head_dropout"}
     if ranges.keys() <= given.keys():
         raise SettingsError(f"Nothing is left to search: {', '.join(ranges)} are all set. Unset one, or give --ranges.")
     for key in ranges.keys() & given.keys():
