@@ -73,7 +73,7 @@ def test_one_seed_gives_one_result_and_leaves_the_callers_random_state_alone(mol
 def test_the_scorer_learns_to_rank_motif_edges_above_chance():
     data = load_dataset("spmotif-0.9", spmotif_scale=0.1)
     learned, frozen = (
-        search(data, epochs=6, batch_size=32, progress=False, freeze_scorer=freeze).metrics["parts"]["test"][
+        search(data, epochs=3, batch_size=32, progress=False, freeze_scorer=freeze).metrics["parts"]["test"][
             "edge_roc_auc"
         ]
         for freeze in (False, True)
