@@ -82,7 +82,7 @@ def test_a_workbook_is_searched_for_its_table(tmp_path):
         ("t.csv", "smiles,y\nC," + "1" * 10**6, {}, "line 2: the limit"),
         ("t.csv", "smiles," + ",".join(f"t{i}" for i in range(2001)) + "\nC" + ",1" * 2001, {}, "limit is 2,000"),
         ("t.csv", "smiles,y,name\nC,1,\xe9\n".encode("cp1252"), {}, "encoding=cp1252"),
-        ("t.csv.gz", gzip.compress(PLAIN.encode())[:-30], {}, "Cannot read"),
+        ("t.csv.gz", gzip.compress(PLAIN.encode(), mtime=0)[:-30], {}, "Cannot read"),
         ("t.xlsx", PLAIN, {}, "xlsx workbook"),
         ("t.pt", b"\x80\x04.", {}, "pickle"),
         ("t.json", "[1]", {}, "not a DrugOOD file"),
