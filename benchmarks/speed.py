@@ -104,7 +104,8 @@ def _step_cost(copies: int) -> tuple[int, float, float]:
     """Edges, CPU seconds and added memory of a step on `copies` of DD's two largest graphs."""
     keep_freed_memory()
     dd = load_dataset("DD")
-    network = build_network(dd.schema, settings_for(dd, {"width": 128}))
+    shape = {"width": 128, "degrees": 0, "head_width": 0, "readout_layers": "last", "gate_noise": 0}
+    network = build_network(dd.schema, settings_for(dd, shape))
     batch = dd.graphs.subset(dd.graphs.node_counts.topk(2).indices.repeat(copies)).batch()
     before, times = int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize(), []
     for _ in range(4):
