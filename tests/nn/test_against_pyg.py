@@ -88,7 +88,7 @@ def test_readouts_equal_pyg(seed):
 @given(schema=schemas, seed=seeds, edges=st.sampled_from([None, None, 0]))
 def test_the_fast_mixture_equals_stock_layers_mixed_by_the_general_path(schema, seed, edges):
     torch.manual_seed(seed)
-    fast = network(schema, norm="layer", virtual_node=True, readout="mean,sum", head_width=0)
+    fast = network(schema, norm="layer", virtual_node=True, readout="mean,sum", head_width=0, gate_noise=0)
     stock, batch = with_stock_layers(fast, edges=bool(schema.edges.columns)), random_batch(schema, edges=edges)
     assert_close(fast(batch), stock(batch), atol=1e-4, rtol=1e-4)
     for model in (fast, stock):
