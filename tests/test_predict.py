@@ -9,8 +9,9 @@ import torch
 from click.testing import CliRunner
 from data.samples import ACID, MOLECULES, path_graphs, tu_files, write_csv, write_tu
 from sklearn.metrics import roc_auc_score
+from toys import write_molecules
 
-from carnas_nni import CarnasError, load, load_dataset, predict, search
+from carnas_nni import CarnasError, load, load_dataset, predict, save, search
 from carnas_nni.cli import main
 from carnas_nni.data.inputs import CHUNK_ROWS, read_input
 from carnas_nni.data.molecules import featurise
@@ -158,7 +159,22 @@ def test_neither_nni_nor_lightning_is_imported(run):
     assert "torch" in modules and not modules & {"nni", "pytorch_lightning", "lightning", "ogb", "optuna"}
 
 
-def test_molecules_outside_the_training_sizes_are_flagged():
+def test_molecules_outside_the_training_sizes_are_flagged(run):
     train, new = (featurise(smiles, Featuriser()).graphs for smiles in (["CCC", "CCCCC"], ["CC", "CCCC", "CCCCCC"]))
-    flags = Domain.of(train, molecules=True).flags(new)
+    flags = Domain.of(train, load(run).schema).flags(new)
     assert flags == ["smaller than any in training (3 atoms)", "", "larger than any in training (5 atoms)"]
+
+
+def test_a_value_well_outside_the_training_labels_is_flagged(tmp_path):
+    dataset = load_dataset(write_molecules(tmp_path / "m.csv"), targets="size")
+    model, labels = search(dataset, **SMALL).model, dataset.part("train").y
+    low, high, known = float(labels.min()), float(labels.max()), dataset.part_smiles("train")[:1]
+    assert predict(model, known)["warning"][0] == ""
+    output = model.members[0].network.net.head[-1]
+    for value, flagged in [(high + 0.01 * (high - low), False), (2 * high - low, True), (2 * low - high, True)]:
+        output.weight.data.zero_()
+        output.bias.data.fill_((value - model.schema.task.mean[0]) / model.schema.task.scale[0])
+        save(model, tmp_path / "model", overwrite=True)
+        row = predict(tmp_path / "model", known).iloc[0]
+        assert row["pred_size"] == pytest.approx(value, abs=1e-4)
+        assert row["warning"] == flagged * f"predicted size outside the training labels ({low:g} to {high:g})"

@@ -111,7 +111,8 @@ class _Scorer:
         rows = np.array(chunk.rows, dtype=np.int64)
         errors = dict.fromkeys(rows[~finite].tolist(), "the prediction is not finite") | dict(chunk.errors)
         ours = pd.DataFrame(self._scores(mean, spread), rows)[finite].reindex(index)
-        ours["warning"] = pd.Series(self.model.domain.flags(chunk.graphs), rows, object).reindex(index, fill_value="")
+        flags = self.model.warnings(chunk.graphs, mean)
+        ours["warning"] = pd.Series(flags, rows, object).reindex(index, fill_value="")
         ours["error"] = [errors.get(row, "") for row in index]
         taken = {*ours.columns, *chunk.columns.columns}
         theirs = chunk.columns.rename(columns={name: _free_name(name, taken) for name in ours.columns})

@@ -1,11 +1,15 @@
 """What the training graphs looked like, to flag inputs on which a prediction is a guess."""
 
+from collections.abc import Mapping
+
+import numpy as np
 import torch
+from pydantic import Field
 from rdkit.Chem import GetPeriodicTable
 from torch import Tensor
 
 from carnas_nni.data.graphs import Graphs
-from carnas_nni.schema import Frozen
+from carnas_nni.schema import Frozen, Schema
 
 _ATOM_COLUMNS = (
     "element",
@@ -18,6 +22,8 @@ _ATOM_COLUMNS = (
     "ring",
 )
 _BOND_COLUMNS = ("bond type", "bond stereo", "conjugation")
+# Labels often pile up at an assay's limit, and a sound prediction then falls a little past it.
+_LEEWAY = 0.05
 
 
 def _codes_seen(features: Tensor | None) -> tuple[tuple[int, ...], ...]:
@@ -27,7 +33,7 @@ def _codes_seen(features: Tensor | None) -> tuple[tuple[int, ...], ...]:
 
 
 class Domain(Frozen):
-    """The sizes, integer codes and float ranges that occurred in training."""
+    """The sizes, integer codes, float ranges and, for regression, label ranges that occurred in training."""
 
     molecules: bool
     most_nodes: int
@@ -35,17 +41,24 @@ class Domain(Frozen):
     node_codes: tuple[tuple[int, ...], ...]
     edge_codes: tuple[tuple[int, ...], ...]
     node_ranges: tuple[tuple[float, float], ...]
+    label_ranges: dict[str, tuple[float, float]] = Field(default_factory=dict)
 
     @classmethod
-    def of(cls, graphs: Graphs, molecules: bool) -> "Domain":
+    def of(cls, graphs: Graphs, schema: Schema) -> "Domain":
         floats = graphs.x.unbind(1) if graphs.x.is_floating_point() else ()
+        labels = {}
+        if schema.task.kind == "regression" and graphs.y is not None:
+            labels = dict(zip(schema.task.names, graphs.y.numpy().T, strict=True))
         return cls(
-            molecules=molecules,
+            molecules=schema.featuriser is not None,
             most_nodes=int(graphs.node_counts.max()),
             fewest_nodes=int(graphs.node_counts.min()),
             node_codes=_codes_seen(graphs.x),
             edge_codes=_codes_seen(graphs.edge_attr),
             node_ranges=tuple((float(column.min()), float(column.max())) for column in floats),
+            label_ranges={
+                name: (float(np.nanmin(y)), float(np.nanmax(y))) for name, y in labels.items() if np.isfinite(y).any()
+            },
         )
 
     def _name(self, of_nodes: bool, column: int, code: int) -> str:
@@ -55,8 +68,8 @@ class Domain(Frozen):
             return f"element {GetPeriodicTable().GetElementSymbol(code + 1)}"
         return (_ATOM_COLUMNS if of_nodes else _BOND_COLUMNS)[column]
 
-    def flags(self, graphs: Graphs) -> list[str]:
-        """For each graph, how it is unlike the training graphs, or an empty string."""
+    def flags(self, graphs: Graphs, predicted: Mapping[str, np.ndarray] | None = None) -> list[str]:
+        """For each graph, how it is unlike the training data, or an empty string. `predicted` is by target."""
         reasons: list[dict[str, None]] = [{} for _ in range(len(graphs))]
         node_graph, edge_graph = (torch.repeat_interleave(n) for n in (graphs.node_counts, graphs.edge_counts))
         coded = (
@@ -78,4 +91,9 @@ class Domain(Frozen):
             reasons[graph][f"larger than any in training ({self.most_nodes} {unit})"] = None
         for graph in (graphs.node_counts < self.fewest_nodes).nonzero().flatten().tolist():
             reasons[graph][f"smaller than any in training ({self.fewest_nodes} {unit})"] = None
+        for name, values in (predicted or {}).items():
+            low, high = self.label_ranges.get(name, (-np.inf, np.inf))
+            slack = _LEEWAY * (high - low)
+            for graph in np.flatnonzero((values < low - slack) | (values > high + slack)):
+                reasons[graph][f"predicted {name} outside the training labels ({low:.4g} to {high:.4g})"] = None
         return ["; ".join(found) for found in reasons]

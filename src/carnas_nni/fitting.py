@@ -67,6 +67,10 @@ def _test_parts(dataset: Dataset) -> list[str]:
     return [part for part in dataset.parts if part.startswith("test")]
 
 
+def _space_name(space: Any) -> str | None:
+    return None if space is None else type(space).__name__
+
+
 def _train(dataset: Dataset, settings: Settings, **how: Any) -> tuple[Model, list[Record]]:
     members, history, forest = [], [], None
     for number in range(0 if settings.method == "forest" else settings.ensemble):
@@ -79,9 +83,8 @@ def _train(dataset: Dataset, settings: Settings, **how: Any) -> tuple[Model, lis
         assert smiles is not None and train.y is not None
         threads = torch.get_num_threads()
         forest = Forest.fit(smiles, train.y.numpy(), dataset.schema, settings.trees, settings.seed, threads)
-    own_space = None if how["space"] is None else type(how["space"]).__name__
-    domain = Domain.of(train, dataset.schema.featuriser is not None)
-    return Model(dataset.schema, settings, domain, tuple(members), forest, own_space), history
+    domain = Domain.of(train, dataset.schema)
+    return Model(dataset.schema, settings, domain, tuple(members), forest, _space_name(how["space"])), history
 
 
 def _scored(dataset: Dataset, settings: Settings, test: bool, **how: Any) -> tuple[SearchResult, dict[str, np.ndarray]]:
@@ -108,9 +111,14 @@ def _write_scores(folder: Path, metrics: dict[str, Any], predictions: dict[str, 
     write_json(folder / METRICS, metrics)
 
 
-def identity(dataset: Dataset, settings: Settings) -> dict[str, Any]:
+def identity(dataset: Dataset, settings: Settings, space: Any = None) -> dict[str, Any]:
     """What must be the same for a run to be resumed."""
-    return {"data": dataset.name, "digest": dataset.digest, "settings": settings.model_dump(mode="json")}
+    return {
+        "data": dataset.name,
+        "digest": dataset.digest,
+        "settings": settings.model_dump(mode="json"),
+        "own_space": _space_name(space),
+    }
 
 
 def read_run(folder: Path, space: Any = None) -> SearchResult:
@@ -143,7 +151,7 @@ def fit(
     how: dict[str, Any] = {"space": space, "on_epoch": on_epoch, "progress": progress}
     if out is None:
         return _scored(dataset, settings, test, **how)[0]
-    with run_folder.claim(out, identity(dataset, settings), resume, overwrite):
+    with run_folder.claim(out, identity(dataset, settings, space), resume, overwrite):
         if not run_folder.is_finished(out):
             result, predictions = _scored(dataset, settings, test, checkpoints=out / run_folder.CHECKPOINTS, **how)
             save(result.model, out, overwrite=True)

@@ -85,6 +85,12 @@ class Model:
         """By layer, the candidates that are mixed per graph. Empty for a fixed architecture."""
         return choices_of(self.members[0].network) if self.members else {}
 
+    def warnings(self, graphs: Graphs, prediction: np.ndarray) -> list[str]:
+        """For each graph, why its row of `prediction` is to be doubted, or an empty string."""
+        task = self.schema.task
+        values = dict(zip(task.names, prediction.T, strict=True)) if task.kind == "regression" else {}
+        return self.domain.flags(graphs, values)
+
     @torch.no_grad()
     def infer(self, graphs: Graphs, smiles: Sequence[str] | None = None) -> Inference:
         """Predict. With a forest, which needs `smiles`, each network is averaged with it half and half."""

@@ -36,6 +36,9 @@ def check_same(folder: Path, identity: dict[str, Any]) -> None:
         raise StorageError(f"{folder / RUN} is damaged, or from a newer version of carnas-nni.")
     if stored.get("digest") != identity["digest"]:
         raise StorageError(f"{folder} was started on other data, labels or split. Choose another folder.")
+    if (space := stored.get("own_space")) != identity["own_space"]:
+        before, now = (name or "the built-in space" for name in (space, identity["own_space"]))
+        raise StorageError(f"{folder} was started on {before}, not on {now}. Choose another folder.")
     for key, value in stored.get("settings", {}).items():
         if key != "device" and identity["settings"].get(key) != value:
             raise StorageError(
@@ -60,7 +63,7 @@ def check_free(folder: Path, resume: bool, overwrite: bool) -> None:
 
 @contextmanager
 def claim(folder: Path, identity: dict[str, Any], resume: bool, overwrite: bool) -> Iterator[None]:
-    """Hold `folder` for the run that `identity` (`data`, `digest`, `settings`) describes."""
+    """Hold `folder` for the run that `identity` (`data`, `digest`, `settings`, `own_space`) describes."""
     check_free(folder, resume, overwrite)
     lock = FileLock(folder / ".lock", timeout=0)
     try:

@@ -15,7 +15,7 @@ def untrained(schema, graphs, **given):
     settings = resolve(gather(**SMALL | given), "toy", schema.featuriser is not None)
     torch.manual_seed(0)
     members = tuple(Member(build_network(schema, settings)) for _ in range(settings.ensemble))
-    return Model(schema, settings, Domain.of(graphs, schema.featuriser is not None), members)
+    return Model(schema, settings, Domain.of(graphs, schema), members)
 
 
 def molecule_model(task=BINARY, salts="keep", **given):

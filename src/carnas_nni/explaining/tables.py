@@ -70,5 +70,5 @@ def row_table(chunk: Chunk, explained: Explained | None, model: Model, target: T
         table["smiles"] = pd.Series(chunk.smiles or "", index)
         table["class"] = pd.Series(np.array(target.classes)[target.of_predictions(prediction)], index)
         table["prediction"] = pd.Series(target.values(prediction), index)
-        table["warning"] = pd.Series(model.domain.flags(chunk.graphs), index)
+        table["warning"] = pd.Series(model.warnings(chunk.graphs, prediction), index)
     return table.fillna({column: "" for column, kind in COLUMNS["rows"].items() if kind is str})
