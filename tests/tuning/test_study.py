@@ -84,6 +84,13 @@ def test_an_interrupted_study_takes_the_same_course(tmp_path, table, how, status
     assert len({trial.params["t"] for trial in resumed.study.trials}) == 4
 
 
+def test_a_study_tries_the_papers_setting_and_then_the_defaults(tmp_path):
+    paper, defaults = tune(tiny_motifs(), tmp_path, trials=2, epochs=1, **QUICK).study.trials
+    assert paper.params == paper_setting("spmotif-0.9", False) != defaults.params
+    assert defaults.value == search(tiny_motifs(), epochs=1, **QUICK).valid
+    assert defaults.params == paper.params | {"t": 0.25}
+
+
 def test_a_diverging_trial_fails_alone_and_no_setting_is_repeated(tmp_path):
     ranges = {"lr": choice(0.003, 0.01, 1e30)}
     result = tune(tiny_motifs(), tmp_path, trials=9, ranges=ranges, method="darts", epochs=2, **QUICK)

@@ -79,7 +79,7 @@ class Objective:
     @property
     def first(self) -> Values:
         """The paper's setting, for `study.enqueue_trial`."""
-        return self._plan.first
+        return self._plan.openings[0]
 
     def __call__(self, trial: optuna.Trial) -> float:
         if [direction.name.lower() for direction in trial.study.directions] != [self.direction]:

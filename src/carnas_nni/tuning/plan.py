@@ -57,7 +57,7 @@ def choose_ranges(source: RangeSource | None, given: Values) -> Ranges:
     if source is not None:
         return read_ranges(source)
     ranges = read_ranges(default_ranges(given.get("method", "carnas")))
-    if not given.get("head_width", given.get("preset", "default") == "default"):  # a linear head has no dropout
+    if not any(resolve(given, "", molecules).head_width for molecules in (False, True)):  # a linear head has no dropout
         ranges = {key: one for key, one in ranges.items() if key != "head_dropout"}
     if ranges.keys() <= given.keys():
         raise SettingsError(f"Nothing is left to search: {', '.join(ranges)} are all set. Unset one, or give --ranges.")
@@ -71,7 +71,7 @@ class Plan:
     """All that decides a study's trials.
 
     Attributes:
-        given: The user's settings, from `gather`. One that also has a range only applies to the first trial.
+        given: The user's settings, from `gather`. One that also has a range only applies to the `openings`.
     """
 
     data: StudyData
@@ -93,12 +93,17 @@ class Plan:
     def settings(self, params: Values) -> Settings:
         return resolve(self.chosen(params), self.data.name, self._molecules)
 
+    def _in_ranges(self, values: Values) -> Values:
+        params = {key: as_parameter(values[key]) for key in self.ranges}
+        return {key: value for key, value in params.items() if holds(self.ranges[key], value)}
+
     @property
-    def first(self) -> Values:
-        """The first trial: the paper's setting and the defaults, as far as they lie in the ranges."""
-        values = dict(self.settings({})) | paper_setting(self.data.name, self._molecules) | self.given
-        first = {key: as_parameter(values[key]) for key in self.ranges}
-        return {key: value for key, value in first.items() if holds(self.ranges[key], value)}
+    def openings(self) -> list[Values]:
+        """The first trials, as far as they lie in the ranges: the paper's setting, then the defaults if they differ."""
+        defaults = dict(self.settings({}))
+        paper = defaults | paper_setting(self.data.name, self._molecules) | self.given
+        first, second = self._in_ranges(paper), self._in_ranges(defaults)
+        return [first] if first == second else [first, second]
 
     def describe(self) -> Values:
         """What a stored study remembers of its plan."""

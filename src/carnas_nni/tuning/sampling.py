@@ -54,8 +54,8 @@ def propose(study: optuna.Study, plan: Plan) -> Values:
     for attempt in count():
         seed = int(np.random.SeedSequence([plan.settings({}).seed, len(tried), attempt]).generate_state(1)[0])
         twin = in_memory(study, RandomSampler(seed) if attempt else TPESampler(seed=seed))
-        if not tried:
-            twin.enqueue_trial(plan.first)
+        if not attempt and len(tried) < len(plan.openings):
+            twin.enqueue_trial(plan.openings[len(tried)])
         if (params := twin.ask(dict(plan.ranges)).params) not in tried:
             break
     return params
