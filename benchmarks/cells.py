@@ -11,7 +11,7 @@ from carnas_nni.config.data import DataSettings
 from carnas_nni.config.settings import Settings
 from carnas_nni.config.sources import data_settings, gather, parse_assignments
 from carnas_nni.data.dataset import Dataset
-from carnas_nni.fitting import SearchResult, fit
+from carnas_nni.fitting import SearchResult, fit, score_test
 from carnas_nni.nas.training import member_seed
 from carnas_nni.prepare import settings_for
 from carnas_nni.scoring import score_parts
@@ -50,7 +50,8 @@ class Cell:
         return settings_for(self.dataset, self.given)
 
     def _fit(self, root: Path, test: bool) -> SearchResult:
-        return fit(self.dataset, self.settings, self.folder(root), resume=True, test=test, progress=False)
+        result = fit(self.dataset, self.settings, self.folder(root), resume=True, test=test, progress=False)
+        return score_test(self.folder(root), self.dataset) if test and result.test is None else result
 
     def _combine(self, root: Path, test: bool) -> SearchResult:
         """What `--ensemble N --fingerprints` gives, from its parts, of which two are cells of their own."""

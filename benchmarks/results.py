@@ -59,35 +59,34 @@ def run(arguments: argparse.Namespace) -> None:
         raise SystemExit(f"{failures} cells failed.")
 
 
-def _entry(table: Table, data: str, method: str, column: str) -> str:
+def _results(table: Table, data: str, method: str) -> list[dict[str, Any]]:
+    """By seed, up to the first that has not been run."""
     files = (result_file(Cell(data, method, seed, table.shared)) for seed in range(table.seeds))
-    results = [read_json(path) for path in takewhile(Path.exists, files)]
+    return [read_json(path) for path in takewhile(Path.exists, files)]
+
+
+def _entry(results: list[dict[str, Any]], column: str) -> str:
     if not results:
         return "not run"
-    if column not in results[0]:
-        return ""
-    raw = results[0]["metric"] in ("mcc", "rmse") and not column.endswith(("roc_auc", "operator"))
+    raw = results[0]["metric"] in ("mcc", "rmse") and not column.endswith("roc_auc")
     scale, digits = (1, 2) if raw else (100, 1)
-    values = [scale * (figure["value"] if isinstance(figure := result[column], dict) else figure) for result in results]
+    values = [scale * result[column] for result in results]
     mean = f"**{statistics.mean(values):.{digits}f}**"
     if len(values) == 1:
         return f"{mean} (one seed)"
     return f"{mean} ± {statistics.stdev(values):.{digits}f} ({', '.join(f'{v:.{digits}f}' for v in values)})"
 
 
-def _epochs(table: Table, method: str) -> str:
-    files = (result_file(Cell(d, method, seed, table.shared)) for d in table.data for seed in range(table.seeds))
-    epochs = {read_json(path)["epochs"] for path in files if path.exists()} - {None}
-    return "-".join(map(str, sorted({min(epochs), max(epochs)}))) if epochs else ""
+def _row(table: Table, method: str) -> list[str]:
+    by_data = [_results(table, data, method) for data in table.data]
+    epochs = {result["epochs"] for results in by_data for result in results} - {None}
+    span = "-".join(map(str, sorted({min(epochs), max(epochs)}))) if epochs else ""
+    return [f"`{method}`", *(_entry(results, column) for results in by_data for column in table.columns), span]
 
 
 def _markdown(table: Table) -> str:
-    shown = [(data, column) for data in table.data for column in table.columns]
-    titles = [data if len(table.columns) == 1 else f"{data}, `{column}`" for data, column in shown]
-    rows = [
-        [f"`{method}`", *(_entry(table, data, method, column) for data, column in shown), _epochs(table, method)]
-        for method in table.methods
-    ]
+    titles = [data if len(table.columns) == 1 else f"{data}, `{c}`" for data in table.data for c in table.columns]
+    rows = [_row(table, method) for method in table.methods]
     lines = [["Method", *titles, "Epochs"], ["---"] * (len(titles) + 2), *rows]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 

@@ -165,6 +165,16 @@ def test_a_run_on_the_built_in_space_is_not_taken_for_one_on_the_users(data, tmp
         search(data, tmp_path, space=OwnSpace(), resume=True, epochs=1, progress=False, **SMALL)
 
 
+def test_a_run_is_not_resumed_on_another_space_with_the_same_weights(data, tmp_path):
+    class Other(OwnSpace):
+        def forward(self, batch):
+            return -super().forward(batch)
+
+    search(data, tmp_path, space=OwnSpace(), epochs=1, progress=False, **SMALL)
+    with pytest.raises(CarnasError, match="on OwnSpace, not on Other"):
+        search(data, tmp_path, space=Other(), resume=True, epochs=1, progress=False, **SMALL)
+
+
 @pytest.mark.parametrize(("given", "gates"), [({"preset": "paper"}, "hard"), ({"degrees": 0}, "soft")])
 def test_the_strategy_takes_a_preset_and_the_customizers_shape(given, gates):
     strategy = CARNAS(**given)
@@ -180,6 +190,8 @@ def test_mistakes_are_refused_at_construction(data):
         CARNAS(t=1.5)
     with pytest.raises(CarnasError, match="Unknown setting 'epochs'"):
         GraphSpace(data, epochs=3)
+    with pytest.raises(CarnasError, match="Give degrees to the space"):
+        CARNAS(degrees=2).mutate_model(GraphSpace(data, degrees=3))
     with pytest.raises(CarnasError, match="already searched"):
         CARNAS().mutate_model(CARNAS().mutate_model(OwnSpace()))
 

@@ -20,7 +20,7 @@ _MAIN_WEIGHT = (0.07, 0.59)
 
 def degree_loss(predicted: Tensor, whole: Subgraph) -> Tensor:
     """The L1 error of `predicted` `[G, 3]` against each graph's shares of nodes with in-degree 1, 2 and 3."""
-    degree = whole.topology.into_nodes(whole.present).unsqueeze(1)
+    degree = whole.degrees[:, :1]
     shares = whole.pool((degree == torch.arange(1, 4, device=degree.device)).to(predicted.dtype), ["mean"])
     return (predicted - shares).abs().mean()
 

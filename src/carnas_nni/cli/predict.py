@@ -21,7 +21,7 @@ def command(run: Path, data: str, out: Path, workers: int, smiles_column: str | 
     from carnas_nni.config.data import DataSettings
     from carnas_nni.config.sources import check
 
-    options = check(given_settings(assignments, smiles_column=smiles_column), DataSettings)
+    options = check(given_settings(assignments, smiles_column=smiles_column), DataSettings.model_fields)
 
     from carnas_nni._load import load
     from carnas_nni._predict import predict

@@ -75,20 +75,15 @@ def _differing(cells: Sequence[Cell]) -> list[str]:
 
 def budget_notes(cells: Sequence[Cell]) -> list[str]:
     """Sentences that state the backbone and the epochs of the neural methods."""
-    by_dataset: dict[str, list[Cell]] = {}
-    for cell in cells:
-        if cell.settings.method != "forest":
-            by_dataset.setdefault(cell.dataset, []).append(cell)
-    budgets: dict[str, dict[str, dict[str, None]]] = {dataset: {} for dataset in by_dataset}
-    for dataset, group in by_dataset.items():
+    neural, notes = [cell for cell in cells if cell.settings.method != "forest"], []
+    for dataset in dict.fromkeys(cell.dataset for cell in neural):
+        group = [cell for cell in neural if cell.dataset == dataset]
         differing = _differing(group)
-        for cell in group:
-            budgets[dataset].setdefault(_budget(cell.settings, differing), {})[cell.method] = None
-    notes = [
-        f"{dataset}, {'every neural method' if len(groups) == 1 else ', '.join(methods)}: {budget}."
-        for dataset, groups in budgets.items()
-        for budget, methods in groups.items()
-    ]
+        budgets = {cell.method: _budget(cell.settings, differing) for cell in group}
+        for budget in dict.fromkeys(budgets.values()):
+            methods = [method for method in budgets if budgets[method] == budget]
+            who = "every neural method" if len(methods) == len(budgets) else ", ".join(methods)
+            notes.append(f"{dataset}, {who}: {budget}.")
     if any(cell.settings.method in ("darts", "random") for cell in cells):
         notes.append("DARTS and random search spend those epochs twice: to choose an architecture, then to train it.")
     return notes

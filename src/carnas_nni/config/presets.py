@@ -81,17 +81,13 @@ def paper_setting(name: str, molecules: bool) -> dict[str, float]:
     return dict(zip(("t", "mu", "theta1", "theta2"), four, strict=True))
 
 
-def _ciga_weights(name: str, method: str) -> Values:
-    """CIGA's own settings for the data sets on which its authors chose them. They hold in every preset."""
-    if name not in _CIGA_SETS:
-        return {}
-    ratio, alpha_v1, alpha_v2, beta, _ = _CIGA_SETS[name]
-    return {"ratio": ratio, "ciga_alpha": alpha_v1 if method == "ciga-v1" else alpha_v2, "ciga_beta": beta}
-
-
 def preset_values(preset: str, method: str, name: str, molecules: bool) -> Values:
-    """What `preset` sets for the data set `name`."""
+    """What `preset` sets for the data set `name`. The weights that CIGA's authors chose hold in every preset."""
     family = _MOLECULES if molecules else _GRAPHS
-    changes = _CIGA_SETS[name][-1] if name in _CIGA_SETS else {}
+    weights: Values = {}
+    changes: Values = {}
+    if name in _CIGA_SETS:
+        ratio, alpha_v1, alpha_v2, beta, changes = _CIGA_SETS[name]
+        weights = {"ratio": ratio, "ciga_alpha": alpha_v1 if method == "ciga-v1" else alpha_v2, "ciga_beta": beta}
     own = family["paper"] | _CIGA | changes if preset == "ciga" else family[preset]
-    return paper_setting(name, molecules) | own | _ciga_weights(name, method)
+    return paper_setting(name, molecules) | own | weights

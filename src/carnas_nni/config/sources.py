@@ -1,13 +1,13 @@
 """Settings as users give them: keywords, `KEY=VALUE` pairs and YAML files, checked before any work."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from carnas_nni.config.data import DataSettings
@@ -99,19 +99,19 @@ def _tidy(key: str, value: Any) -> Any:
     return (value,) if takes_list and isinstance(value, str) else value
 
 
-def check(values: Mapping[str, Any], group: type[BaseModel] = Settings, source: object = None) -> Values:
+def check(values: Mapping[str, Any], keys: Collection[str] = Settings.model_fields, source: object = None) -> Values:
     """`values` converted to their types, or a `SettingsError` that offers the nearest valid choice.
 
     Args:
-        group: The class whose keys are allowed.
+        keys: The settings that are allowed.
         source: The file that `values` came from, for the message.
     """
     where = f"{source}: " if source else ""
     tidy = {}
     for written, value in values.items():
         key = str(written).lower().replace("-", "_")
-        if key not in group.model_fields:
-            raise SettingsError(f"{where}Unknown setting {written!r}. {nearest(key, group.model_fields)}")
+        if key not in keys:
+            raise SettingsError(f"{where}Unknown setting {written!r}. {nearest(key, keys)}")
         if isinstance(value, bool) and Settings.model_fields[key].annotation in (int, float):
             raise SettingsError(f"{where}{key}={value}: it must be a number.")
         tidy[key] = _tidy(key, value)
@@ -121,7 +121,7 @@ def check(values: Mapping[str, Any], group: type[BaseModel] = Settings, source: 
 
 def _space_values(name: str) -> Values:
     path = find_space_file(name)
-    return check(read_yaml(path), SpaceSettings, path)
+    return check(read_yaml(path), SpaceSettings.model_fields, path)
 
 
 def gather(config: str | os.PathLike[str] | None = None, **keywords: Any) -> Values:
@@ -133,7 +133,7 @@ def gather(config: str | os.PathLike[str] | None = None, **keywords: Any) -> Val
 def data_settings(given: Mapping[str, Any], /, **options: Any) -> DataSettings:
     """The part of `given` that `load_dataset` takes, under `options`, which may hold nothing else."""
     own = {key: value for key, value in given.items() if key in DataSettings.model_fields}
-    return DataSettings(**own | check(options, DataSettings))
+    return DataSettings(**own | check(options, DataSettings.model_fields))
 
 
 def resolve(given: Mapping[str, Any], name: str, molecules: bool) -> Settings:

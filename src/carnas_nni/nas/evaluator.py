@@ -87,7 +87,7 @@ class GraphEvaluator(Lightning):
     """
 
     def __init__(self, data: Any, preset: str = "default", progress: str | None = "training", **settings: Any) -> None:
-        given = check({"preset": preset}) | check(settings, TrainingSettings)
+        given = check({"preset": preset}) | check(settings, TrainingSettings.model_fields)
         self.dataset = load_dataset(data)
         self.settings: Settings = resolve(given, self.dataset.name, self.dataset.schema.featuriser is not None)
         steps, device = (

@@ -23,7 +23,8 @@ class GraphSpace(ModelSpace):
 
     def __init__(self, data: Any, space: Any = None, preset: str = "default", **settings: Any) -> None:
         super().__init__()
-        given = gather(preset=preset, **({"space": space} if space else {}), **check(settings, SpaceSettings))
+        own = check(settings, SpaceSettings.model_fields)
+        given = gather(preset=preset, **({"space": space} if space else {}), **own)
         dataset = load_dataset(data)
         shape = resolve(given, dataset.name, dataset.schema.featuriser is not None)
         self.backbone = Backbone(dataset.schema, shape, lambda label: LayerChoice(candidates(shape), label=label))

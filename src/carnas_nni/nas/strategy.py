@@ -8,7 +8,7 @@ from typing import Any
 from nni.nas.oneshot.pytorch.strategy import OneShotStrategy, no_default_hook
 from torch import Tensor, nn
 
-from carnas_nni.config.settings import CarnasSettings, Settings
+from carnas_nni.config.settings import CarnasSettings, Settings, SpaceSettings
 from carnas_nni.config.sources import check, resolve
 from carnas_nni.errors import SettingsError, TrainingError
 from carnas_nni.methods import check_fit
@@ -29,13 +29,9 @@ _SUMMARY = (
 )
 
 
-class _Accepted(CarnasSettings):
-    """The keys that the strategy takes. On a user's space, the last three shape the customizer alone."""
-
-    preset: str
-    degrees: int
-    norm: str
-    readout: str
+# The customizer reads, normalises and pools as the built-in space does. On a user's space, the strategy takes these.
+_SHAPE = ("degrees", "norm", "readout")
+STRATEGY_KEYS = (*CarnasSettings.model_fields, *_SHAPE, "preset")
 
 
 class CarnasModule(Validating):
@@ -47,9 +43,6 @@ class CarnasModule(Validating):
 
     def set_model(self, model: nn.Module) -> None:
         if not hasattr(model, "carnas_customizer"):
-            if isinstance(model, GraphSpace):  # the customizer reads, normalises and pools as the space does
-                shared = model.backbone.space.model_dump(include={"degrees", "norm", "readout"})
-                self.settings = self.settings.model_copy(update=shared)
             attach(model, CausalCustomizer(self.schema, self.settings, choices_of(model)))
         super().set_model(model)
 
@@ -110,15 +103,22 @@ class CARNAS(OneShotStrategy):
     ) -> None:
         super().__init__(mutation_hooks=mutation_hooks)
         four = {"t": t, "mu": mu, "theta1": theta1, "theta2": theta2}
-        self._given = check({key: value for key, value in four.items() if value is not None} | settings, _Accepted)
+        self._given = check({key: value for key, value in four.items() if value is not None} | settings, STRATEGY_KEYS)
         self._task, self._clip = check({"task": task})["task"], gradient_clip_val
 
     def default_mutation_hooks(self) -> list[Callable[..., Any]]:
         return [PerGraphLayer.mutate, no_default_hook]
 
+    def _follow(self, space: SpaceSettings) -> None:
+        for key in _SHAPE:
+            if self._given.setdefault(key, value := getattr(space, key)) != value:
+                raise SettingsError(f"This GraphSpace has {key}={value}. Give {key} to the space, not to CARNAS.")
+
     def mutate_model(self, model: Any) -> Any:
         if choices_of(model):
             raise SettingsError("This space was already searched. Build a new space for each run.")
+        if isinstance(model, GraphSpace):
+            self._follow(model.backbone.space)
         model = super().mutate_model(model)
         if not choices_of(model):
             raise SettingsError(f"{type(model).__name__} has no LayerChoice, so there is nothing to search.")
@@ -127,8 +127,7 @@ class CARNAS(OneShotStrategy):
     def mutate_evaluator(self, evaluator: Any) -> Any:
         if isinstance(evaluator, GraphEvaluator):
             self._schema = evaluator.dataset.schema
-            given = self._given if "preset" in self._given else evaluator.settings.model_dump() | self._given
-            name = evaluator.dataset.name
+            given, name = {"preset": evaluator.settings.preset} | self._given, evaluator.dataset.name
         else:
             loader = evaluator.datamodule.train_dataloader() if evaluator.datamodule else evaluator.train_dataloaders
             self._schema = schema_of(loader or [], self._task)

@@ -1,16 +1,16 @@
 """Training one network by any method: the one path under searches, trials and comparisons."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
-from pydantic import BaseModel
 from torch import nn
 
-from carnas_nni.config.settings import CarnasSettings, Settings, SpaceSettings, TrainingSettings
+from carnas_nni.config.settings import Settings, SpaceSettings, TrainingSettings
+from carnas_nni.config.stages import SEARCH, TRAIN, sample_stages
 from carnas_nni.data.dataset import Dataset
 from carnas_nni.errors import SettingsError
 from carnas_nni.methods import build_network
@@ -20,7 +20,7 @@ from carnas_nni.nas.evaluator import GraphEvaluator, quiet_lightning
 from carnas_nni.nas.monitor import Record
 from carnas_nni.nas.own_space import own_network, rebuild
 from carnas_nni.nas.space import GraphSpace
-from carnas_nni.nas.strategy import CARNAS, as_network
+from carnas_nni.nas.strategy import CARNAS, STRATEGY_KEYS, as_network
 from carnas_nni.nn.network import Network
 
 
@@ -60,11 +60,15 @@ class Training:
     def seed(self) -> int:
         return member_seed(self.settings.seed, self.number)
 
-    def _group(self, group: type[BaseModel]) -> dict[str, Any]:
-        return {key: getattr(self.settings, key) for key in group.model_fields}
+    def _values(self, keys: Iterable[str]) -> dict[str, Any]:
+        return {key: getattr(self.settings, key) for key in keys}
 
     def _new_space(self) -> Any:
-        return GraphSpace(self.dataset, **self._group(SpaceSettings)) if self.space is None else rebuild(self.space)
+        return (
+            GraphSpace(self.dataset, **self._values(SpaceSettings.model_fields))
+            if self.space is None
+            else rebuild(self.space)
+        )
 
     def _fit(self, model: nn.Module, stage: str, strategy: Any = None, **changes: Any) -> Any:
         """Train `model` in place, and return the Lightning module that did it.
@@ -74,8 +78,9 @@ class Training:
         """
         member = f" {self.number + 1}/{self.settings.ensemble}" if self.settings.ensemble > 1 else ""
         title = f"{self.settings.method}{member} {stage}" if self.progress else None
-        evaluator = GraphEvaluator(self.dataset, progress=title, **self._group(TrainingSettings) | changes)
-        evaluator.settings = self.settings  # where a strategy finds what it was not told
+        evaluator = GraphEvaluator(
+            self.dataset, progress=title, **self._values(TrainingSettings.model_fields) | changes
+        )
         monitor, tag, on_epoch = evaluator.monitor, {"member": self.number, "stage": stage}, self.on_epoch
         monitor.checkpoint = self.checkpoints and self.checkpoints / f"{self.number}-{stage}.safetensors"
         if on_epoch is not None:
@@ -94,28 +99,27 @@ class Training:
 
     def _fixed(self, architecture: dict[str, Any] | None = None) -> Member:
         network = self._network(architecture)
-        self._fit(network, "train")
+        self._fit(network, TRAIN)
         return Member(network, architecture)
 
     def _carnas(self) -> Member:
         space = self._new_space()
-        self._fit(space, "search", CARNAS(**self._group(CarnasSettings)))
+        self._fit(space, SEARCH, CARNAS(**self._values(STRATEGY_KEYS)))
         network = self._network(None)
         network.load_state_dict(as_network(space).state_dict())
         return Member(network)
 
     def _darts(self) -> Member:
         strategy = DARTS(share=self.settings.darts_share, arc_learning_rate=self.settings.darts_lr)
-        chosen = self._fit(self._new_space(), "search", strategy, select="last").export()
+        chosen = self._fit(self._new_space(), SEARCH, strategy, select="last").export()
         return self._fixed({str(label): name for label, name in chosen.items()})
 
     def _random(self) -> Member:
         """Share one training's epochs among `samples` architectures, then train the best from scratch."""
         draw, choices = random.Random(self.seed), self._new_space().simplify()
-        epochs = max(self.settings.epochs // self.settings.samples, 1)
         sign, tried = 1 if self.dataset.schema.task.higher_is_better else -1, []
-        for k in range(self.settings.samples):
+        for k, (stage, epochs) in enumerate(sample_stages(self.settings).items()):
             architecture = {str(label): draw.choice(choice.values) for label, choice in choices.items()}
-            self._fit(self._network(architecture), f"sample{k + 1}", epochs=epochs)
+            self._fit(self._network(architecture), stage, epochs=epochs)
             tried.append((sign * self.history[-1]["valid"], -k, architecture))
         return self._fixed(max(tried)[2])

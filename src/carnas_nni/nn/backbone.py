@@ -1,7 +1,6 @@
 """The network around the layers, shared by every neural method."""
 
 from collections.abc import Callable, Mapping
-from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -60,7 +59,11 @@ class Trunk(nn.Module):
     def forward(self, subgraph: Subgraph, start: Tensor | None = None) -> list[Tensor]:
         """The node states `[N, width]` before the first layer and after each."""
         graph, space = subgraph.topology, self.space
-        nodes = Rows(cast(Tensor, start)) if self.nodes is None else self.nodes.states(subgraph)
+        if start is None:
+            assert self.nodes is not None
+            nodes = self.nodes.states(subgraph)
+        else:
+            nodes = Rows(start)
         x = nodes.table if nodes.index is None else product(graph.kinds, subgraph.ones, nodes.table)
         states = [x]
         for k, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True)):

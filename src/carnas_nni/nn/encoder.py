@@ -52,8 +52,7 @@ class ChunkedGIN(nn.Module):
         """
         graph = parts[0].topology
         edges = None if self.edges is None else self.edges(graph.edges)
-        first = self.nodes.states(parts[0])
-        states = [first, *(self.nodes.states(part) if part.is_cut and self.nodes.cap else first for part in parts[1:])]
+        states = self.nodes.states_of_parts(parts)
         for layer in self.layers:
             inputs = [Messages(part, nodes, edges) for part, nodes in zip(parts, states, strict=True)]
             sums = [product(*m.flow(m.subgraph.gate, m.subgraph.ones), m.table) for m in inputs]

@@ -1,5 +1,7 @@
 """The first state of each node."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import nn
 
@@ -34,3 +36,9 @@ class NodeInput(Embed):
         hot = (1 - distance.abs()).relu().flatten(1).to(rows.table.dtype)
         own = rows.table if rows.index is None else rows.table.index_select(0, rows.index)
         return Rows(torch.addmm(own, hot, self.by_degree, alpha=_GAIN))
+
+    def states_of_parts(self, parts: Sequence[Subgraph]) -> list[Rows]:
+        """`states` for parts of one batch, worked out once unless a cut gives them degrees of their own."""
+        if self.by_degree is not None and any(part.is_cut for part in parts):
+            return [self.states(part) for part in parts]
+        return [self.states(parts[0])] * len(parts)
