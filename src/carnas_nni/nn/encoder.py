@@ -25,7 +25,7 @@ class ChunkedMLP(nn.Module):
         self.bias = nn.Parameter(torch.empty(2, chunks, 1, size).uniform_(-1, 1) / size**0.5)
 
     def forward(self, x: Tensor) -> Tensor:
-        # At these widths one block-diagonal product is faster than a product per slice and the copies between.
+        # One block-diagonal product needs no copies. It beats a product per slice at width 32, though not at 128.
         chunks = self.weight.shape[1]
         blocks = torch.eye(chunks, device=x.device).view(chunks, 1, chunks, 1)
         first, second = (self.weight.unsqueeze(3) * blocks).view(2, x.shape[1], -1)
