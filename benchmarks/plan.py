@@ -20,8 +20,9 @@ class Table(NamedTuple):
 
 BACE, SIDER, HIV, MOTIF = "ogbg-molbace", "ogbg-molsider", "ogbg-molhiv", "spmotif-0.9"
 MOTIFS = ("spmotif-0.7", "spmotif-0.8", MOTIF)
-# The large sets train for fewer epochs than the default. The table `length` shows what that costs.
-SHORT, HIV_SHORT, HALF = "epochs=3", "epochs=4", "epochs=12"
+# Most runs on SPMotif are shorter than the default: the table `length` shows that this costs CARNAS nothing.
+# The other cuts save time, and every method of a table gets the same.
+SHORT, HALF = "epochs=3", "epochs=12"
 THIRD = "spmotif_scale=0.33,epochs=4"
 LARGE_VALID = "spmotif_valid=large"
 # The scorer learns from L_cpred, so a token supernet is enough to study it.
@@ -29,6 +30,7 @@ SCORER_ALONE = f"{LARGE_VALID},spmotif_scale=0.3,epochs=4,depth=1,width=8,candid
 HARD = "gates=hard,bottleneck=0,gate_noise=0,t=0.85"
 
 MAIN = ("carnas", "gin", "darts")
+MOLECULES = (*MAIN, "carnas:preset=paper,epochs=24", "forest")
 OTHERS = ("carnas", "ciga-v1", "ciga-v2", "dir", "gsat", "graces", "random", "gcn", "gat", "sage", "graphconv", "mlp")
 ABLATIONS = (
     "carnas",
@@ -41,13 +43,12 @@ ABLATIONS = (
 )
 
 TABLES = {
-    "molecules": Table(
-        (BACE, SIDER), (*MAIN, "carnas:preset=paper,epochs=24", "forest", "carnas:ensemble=3,fingerprints=true"), 5
-    ),
-    "hiv": Table((HIV,), (*MAIN, "carnas:preset=paper", "forest", "carnas:ensemble=2,fingerprints=true"), 3, HIV_SHORT),
+    "molecules": Table((BACE, SIDER), (*MOLECULES, "carnas:ensemble=3,fingerprints=true"), 5),
+    "hiv": Table((HIV,), (*MOLECULES, "carnas:ensemble=2,fingerprints=true"), 3),
     "motifs": Table(MOTIFS, (*MAIN, "carnas:preset=paper"), 5, SHORT),
     "edges": Table((MOTIF, f"{MOTIF}-undirected"), ("carnas",), 5, SHORT, ("test_edge_roc_auc", "test")),
-    "no-degrees": Table((MOTIF,), ("carnas:degrees=0", "gin:degrees=0"), 3, SHORT),
+    "no-degrees": Table((MOTIF,), ("carnas:degrees=0", "gin:degrees=0"), 3),
+    "paper": Table((BACE, SIDER, MOTIF), ("carnas:preset=paper",), 3),
     "others": Table((BACE, SIDER), OTHERS, 3, HALF),
     "others-motifs": Table((MOTIF,), OTHERS, 3, THIRD),
     "ablations": Table((BACE,), ABLATIONS, 3, HALF),
@@ -62,7 +63,7 @@ TABLES = {
         SCORER_ALONE,
         ("valid_edge_roc_auc",),
     ),
-    "ciga-struc": Table(("spmotif-struc-0.6",), ("ciga-v2", "gcn"), 3, "preset=ciga"),
-    "ciga-tu": Table(("NCI1",), ("ciga-v2", "gcn"), 3, "preset=ciga"),
+    "ciga-struc": Table(("spmotif-struc-0.6",), ("ciga-v2", "gcn", "ciga-v2:degrees=5", "gcn:degrees=5"), 3, "preset=ciga"),
+    "ciga-tu": Table(("NCI1",), ("ciga-v2", "gcn", "ciga-v2:operator=graphconv", "graphconv"), 3, "preset=ciga"),
     "ciga-proteins": Table(("PROTEINS",), ("ciga-v2", "gin"), 3, "preset=ciga"),
 }
