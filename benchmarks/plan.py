@@ -63,7 +63,9 @@ TABLES = {
         SCORER_ALONE,
         ("valid_edge_roc_auc",),
     ),
-    "ciga-struc": Table(("spmotif-struc-0.6",), ("ciga-v2", "gcn", "ciga-v2:degrees=5", "gcn:degrees=5"), 3, "preset=ciga"),
+    "ciga-struc": Table(
+        ("spmotif-struc-0.6",), ("ciga-v2", "gcn", "ciga-v2:degrees=5", "gcn:degrees=5"), 3, "preset=ciga"
+    ),
     "ciga-tu": Table(("NCI1",), ("ciga-v2", "gcn", "ciga-v2:operator=graphconv", "graphconv"), 3, "preset=ciga"),
     "ciga-proteins": Table(("PROTEINS",), ("ciga-v2", "gin"), 3, "preset=ciga"),
 }
