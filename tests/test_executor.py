@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -44,6 +45,17 @@ def test_a_failed_or_killed_job_leaves_the_others_alone(tmp_path, monkeypatch):
     for pid, threads in results.values():
         assert not psutil.pid_exists(pid)
         assert 1 <= threads <= max(os.cpu_count() // 2, 1)
+
+
+def test_a_worker_that_has_grown_is_replaced_without_a_warning_or_a_lost_job(tmp_path, recwarn):
+    def work(shared, folder):
+        sys.held = b"x" * 320_000_000
+        time.sleep(1.1)  # loky looks at a worker's memory at most once a second
+        return os.getpid()
+
+    pids = [pid for _, pid in run_jobs(work, [Job(tmp_path) for _ in range(3)], workers=2)]
+    assert [type(pid) for pid in set(pids)] == [int] * 3
+    assert not [warning for warning in recwarn if "worker" in str(warning.message)]
 
 
 SCRIPT = """

@@ -6,6 +6,7 @@ import signal
 import tempfile
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
@@ -99,6 +100,8 @@ class _Processes(Workers):
     """A pool for each worker, because one killed process breaks the whole of its pool."""
 
     def __init__(self, count: int, preload: str) -> None:
+        # loky replaces a worker that has grown by 300 MB, as one does that loads data. No job is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning, r"joblib\.externals\.loky")
         self.count, self._preload = count, preload
         self._pools = [self._start(slot) for slot in range(count)]
 
