@@ -21,9 +21,9 @@ class Table(NamedTuple):
 BACE, SIDER, HIV, MOTIF = "ogbg-molbace", "ogbg-molsider", "ogbg-molhiv", "spmotif-0.9"
 MOTIFS = ("spmotif-0.7", "spmotif-0.8", MOTIF)
 # Most runs on SPMotif are shorter than the default: the table `length` shows that this costs CARNAS nothing.
-# The other cuts save time, and every method of a table gets the same.
-SHORT, HALF = "epochs=3", "epochs=12"
-THIRD = "spmotif_scale=0.33,epochs=4"
+# Where CARNAS meets methods that learn more slowly, the epochs stay and the graphs are fewer.
+SHORT = "epochs=3"
+THIRD = "spmotif_scale=0.33"
 LARGE_VALID = "spmotif_valid=large"
 # The scorer learns from L_cpred, so a token supernet is enough to study it.
 SCORER_ALONE = f"{LARGE_VALID},spmotif_scale=0.3,epochs=4,depth=1,width=8,candidates=mlp"
@@ -49,11 +49,19 @@ TABLES = {
     "edges": Table((MOTIF, f"{MOTIF}-undirected"), ("carnas",), 5, SHORT, ("test_edge_roc_auc", "test")),
     "no-degrees": Table((MOTIF,), ("carnas:degrees=0", "gin:degrees=0"), 3),
     "paper": Table((BACE, SIDER, MOTIF), ("carnas:preset=paper",), 3),
-    "others": Table((BACE, SIDER), OTHERS, 3, HALF),
+    "paper-gap": Table(
+        (MOTIF,),
+        ("carnas", "carnas:readout=max", "carnas:readout=max,degrees=5"),
+        3,
+        f"preset=paper,{LARGE_VALID},epochs=20",
+        ("valid",),
+    ),
+    "sider-length": Table((SIDER,), ("carnas", "carnas:epochs=12"), 3, columns=("valid", "test")),
+    "others": Table((BACE, SIDER), OTHERS, 3),
     "others-motifs": Table((MOTIF,), OTHERS, 3, THIRD),
-    "ablations": Table((BACE,), ABLATIONS, 3, HALF),
+    "ablations": Table((BACE,), ABLATIONS, 3),
     "ablations-motifs": Table((MOTIF,), ABLATIONS, 3, THIRD, ("test", "test_edge_roc_auc")),
-    "sizes": Table(("NCI1", "NCI109", "PROTEINS", "DD"), ("carnas", "ciga-v1", "ciga-v2"), 3, "epochs=10"),
+    "sizes": Table(("NCI1", "NCI109", "PROTEINS", "DD"), ("carnas", "ciga-v1", "ciga-v2"), 3),
     "untuned": Table(("ogbg-molbbbp", "ogbg-molesol"), ("carnas", "forest", "carnas:fingerprints=true"), 3),
     "length": Table((MOTIF,), ("carnas", f"carnas:{SHORT}"), 1, LARGE_VALID, ("valid", "valid_edge_roc_auc")),
     "scorer": Table(

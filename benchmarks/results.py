@@ -71,10 +71,10 @@ def _entry(results: list[dict[str, Any]], column: str) -> str:
     raw = results[0]["metric"] in ("mcc", "rmse") and not column.endswith("roc_auc")
     scale, digits = (1, 2) if raw else (100, 1)
     values = [scale * result[column] for result in results]
-    mean = f"**{statistics.mean(values):.{digits}f}**"
+    mean = f"**{statistics.mean(values):z.{digits}f}**"
     if len(values) == 1:
         return f"{mean} (one seed)"
-    return f"{mean} ± {statistics.stdev(values):.{digits}f} ({', '.join(f'{v:.{digits}f}' for v in values)})"
+    return f"{mean} ± {statistics.stdev(values):.{digits}f} ({', '.join(f'{v:z.{digits}f}' for v in values)})"
 
 
 def _row(table: Table, method: str) -> list[str]:
