@@ -46,7 +46,9 @@ TABLES = {
     "molecules": Table((BACE, SIDER), (*MOLECULES, "carnas:ensemble=3,fingerprints=true"), 5),
     "hiv": Table((HIV,), (*MOLECULES, "carnas:ensemble=2,fingerprints=true"), 3),
     "motifs": Table(MOTIFS, (*MAIN, "carnas:preset=paper"), 5, SHORT),
+    "motifs-full": Table((MOTIF,), MAIN, 5),
     "edges": Table((MOTIF, f"{MOTIF}-undirected"), ("carnas",), 5, SHORT, ("test_edge_roc_auc", "test")),
+    "edges-full": Table((MOTIF,), ("carnas",), 5, columns=("test_edge_roc_auc",)),
     "no-degrees": Table((MOTIF,), ("carnas:degrees=0", "gin:degrees=0"), 3),
     "paper": Table((BACE, SIDER, MOTIF), ("carnas:preset=paper",), 3),
     "paper-gap": Table(
