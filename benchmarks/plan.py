@@ -17,6 +17,10 @@ class Table(NamedTuple):
     shared: str = ""
     columns: tuple[str, ...] = ("test",)
 
+    @property
+    def reads_test(self) -> bool:
+        return any(column.startswith("test") for column in self.columns)
+
 
 BACE, SIDER, HIV, MOTIF = "ogbg-molbace", "ogbg-molsider", "ogbg-molhiv", "spmotif-0.9"
 MOTIFS = ("spmotif-0.7", "spmotif-0.8", MOTIF)

@@ -35,7 +35,7 @@ def _measure(_: None, folder: Path, cell: Cell, test: bool) -> dict[str, Any]:
 
 def run(arguments: argparse.Namespace) -> None:
     cells = {
-        Cell(data, method, seed, table.shared): table.columns[0].startswith("test")
+        Cell(data, method, seed, table.shared): table.reads_test
         for table in (TABLES[name] for name in arguments.tables or TABLES)
         for seed in range(min(table.seeds, arguments.seeds))
         for data in table.data

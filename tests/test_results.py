@@ -34,3 +34,9 @@ def test_every_result_file_is_in_a_table_and_has_todays_settings():
         cell = cells[path]
         today = resolve(cell.given, cell.data, molecules=cell.data.startswith("ogbg-mol"))
         assert Settings(**read_json(path)["settings"]) == today, path
+
+
+def test_running_a_table_again_reads_the_test_set_where_its_results_did():
+    for name, table in results.TABLES.items():
+        for cell in starmap(Cell, product(table.data, table.methods, range(table.seeds), [table.shared])):
+            assert table.reads_test == ("test" in read_json(results.result_file(cell))), (name, cell)
