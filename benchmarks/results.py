@@ -10,7 +10,7 @@ To regenerate a figure, delete its files and its folder under runs/results.
 import argparse
 import re
 import statistics
-from itertools import takewhile
+from itertools import product, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,12 @@ ROOT = Path(__file__).parents[1]
 PAGE, RUNS, RESULTS = ROOT / "docs" / "results.md", ROOT / "runs" / "results", ROOT / "benchmarks" / "results"
 
 
+def cells_of(table: Table) -> list[Cell]:
+    """Seed by seed, so that a run that is stopped has whole seeds."""
+    grid = product(range(table.seeds), table.data, table.methods)
+    return [Cell(data, method, seed, table.shared) for seed, data, method in grid]
+
+
 def result_file(cell: Cell) -> Path:
     *_, data, method, seed = cell.folder(RUNS).parts
     return RESULTS / data / method / f"{seed}.json"
@@ -35,12 +41,12 @@ def _measure(_: None, folder: Path, cell: Cell, test: bool) -> dict[str, Any]:
 
 def run(arguments: argparse.Namespace) -> None:
     cells = {
-        Cell(data, method, seed, table.shared): table.reads_test
+        cell: table.reads_test
         for table in (TABLES[name] for name in arguments.tables or TABLES)
-        for seed in range(min(table.seeds, arguments.seeds))
-        for data in table.data
-        for method in table.methods
-        if data in (arguments.data or table.data) and method in (arguments.methods or table.methods)
+        for cell in cells_of(table)
+        if cell.seed < arguments.seeds
+        and cell.data in (arguments.data or table.data)
+        and cell.method in (arguments.methods or table.methods)
     }
     failures = 0
     for combined in (False, True):  # A combination is made of other cells, so it waits for them.

@@ -1,5 +1,3 @@
-from itertools import product, starmap
-
 import results
 from cells import Cell
 from toys import write_molecules
@@ -23,11 +21,7 @@ def test_a_combination_made_from_cells_is_the_one_that_search_trains(tmp_path):
 
 
 def test_every_result_file_is_in_a_table_and_has_todays_settings():
-    cells = {
-        results.result_file(cell): cell
-        for table in results.TABLES.values()
-        for cell in starmap(Cell, product(table.data, table.methods, range(table.seeds), [table.shared]))
-    }
+    cells = {results.result_file(cell): cell for table in results.TABLES.values() for cell in results.cells_of(table)}
     files = sorted(results.RESULTS.rglob("*.json"))
     assert files and set(files) <= cells.keys()
     for path in files:
@@ -38,5 +32,5 @@ def test_every_result_file_is_in_a_table_and_has_todays_settings():
 
 def test_running_a_table_again_reads_the_test_set_where_its_results_did():
     for name, table in results.TABLES.items():
-        for cell in starmap(Cell, product(table.data, table.methods, range(table.seeds), [table.shared])):
+        for cell in results.cells_of(table):
             assert table.reads_test == ("test" in read_json(results.result_file(cell))), (name, cell)
